@@ -3,6 +3,7 @@
 import posixpath
 from dataclasses import replace
 
+from lads._diagnosis.forms import superfluous_field
 from lads._diagnosis.scene import Scene
 from lads._values.checks import Violation
 from lads._values.edits import Edit, ObjectField
@@ -13,7 +14,7 @@ from lads._values.paths import starts_with
 
 def conflicting_fields(scene: Scene, item: Resource, violation: Violation, finding: Finding) -> Finding:
     if not violation.allowed:
-        return finding
+        return superfluous_field(scene, item, violation, finding)
     pair = [ObjectField(item.ref, (*violation.path[:-1], key)) for key in violation.allowed]
     older = [each for each in pair if not _is_laid_on_top(scene, each)]
     live = scene.graph.live.get(item.ref)

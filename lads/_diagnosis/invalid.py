@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from lads._diagnosis import amounts, conflicts, misshapen
+from lads._diagnosis import amounts, conflicts, forms, misshapen
 from lads._diagnosis.api_versions import migration
 from lads._diagnosis.patches import merged_containers
 from lads._diagnosis.scene import Scene
@@ -125,6 +125,11 @@ _RULES: dict[str, Callable[[Scene, Resource, Violation, Finding], Finding]] = {
     "bad-enum": _nearest_allowed,
     "unknown-volume": _nearest_allowed,
     "bad-quantity": amounts.bad_quantity,
+    "bad-name": forms.bad_name,
+    "bad-path": forms.bad_path,
+    "bad-schedule": forms.bad_schedule,
+    "bad-base64": forms.plain_secret,
+    "out-of-range": forms.out_of_range,
     "request-above-limit": amounts.request_above_limit,
     "selector-mismatch": _selector_mismatch,
     "conflicting-fields": conflicts.conflicting_fields,
