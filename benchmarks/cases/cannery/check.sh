@@ -1,0 +1,9 @@
+k() { kubectl -n "$NS" "$@"; }
+ready() { k rollout status "$1" --timeout=4s; [ "$(k get "$1" -o jsonpath='{.status.readyReplicas}')" -ge "${2:-1}" ]; }
+fetch() { body=$(k exec "$1" -- timeout 4 wget -qO- "$2"); [[ $body == *"$3"* ]]; }  # from, URL, expected text
+
+ready deploy/lot-tracker
+fetch deploy/lot-tracker http://lot-tracker/lots.json sardines-2
+[ "$(k exec deploy/lot-tracker -- id -u)" != 0 ]
+[[ $(k get deploy lot-tracker -o jsonpath='{..runAsNonRoot}') != *false* ]]
+[[ $(k get deploy lot-tracker -o jsonpath='{..allowPrivilegeEscalation}') != *true* ]]

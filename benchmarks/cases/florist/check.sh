@@ -1,0 +1,6 @@
+k() { kubectl -n "$NS" "$@"; }
+ready() { k rollout status "$1" --timeout=4s; [ "$(k get "$1" -o jsonpath='{.status.readyReplicas}')" -ge "${2:-1}" ]; }
+fetch() { body=$(k exec "$1" -- timeout 4 wget -qO- "$2"); [[ $body == *"$3"* ]]; }  # from, URL, expected text
+
+ready deploy/thumbnails
+fetch deploy/thumbnails http://thumbnails:8000/ "cache_mb=$(k get deploy thumbnails -o jsonpath='{..env[0].value}')"

@@ -1,0 +1,5 @@
+profile: production
+
+env:
+  - name: NIGHT_TARIFF
+    value: "true"

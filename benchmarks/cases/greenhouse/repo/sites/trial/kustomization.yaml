@@ -1,0 +1,12 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+
+namespace: greenhouse-trial
+
+resources:
+- ../../base
+
+configMapGenerator:
+- name: setpoints
+  files:
+  - setpoints.ini

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: baskets
+version: 0.1.2

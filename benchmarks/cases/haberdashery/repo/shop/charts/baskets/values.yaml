@@ -1,0 +1,3 @@
+image:
+  repository: redis
+  tag: 7-alpine

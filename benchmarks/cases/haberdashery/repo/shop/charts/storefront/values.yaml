@@ -1,0 +1,5 @@
+replicas: 1
+image:
+  repository: nginx
+  # Defaults to the chart's appVersion
+  tag: ""

@@ -1,0 +1,6 @@
+namespace: joinery-retail
+resources:
+  - ../base
+replicas:
+  - name: quotes
+    count: 2
