@@ -1,0 +1,10 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: atlas
+spec:
+  selector:
+    app: atlas
+  ports:
+    - port: 80
+      targetPort: 8080

@@ -1,0 +1,3 @@
+site: office
+uploads:
+  keepDays: 14

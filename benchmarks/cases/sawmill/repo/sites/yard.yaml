@@ -1,0 +1,4 @@
+site: yard
+uploads:
+  maxBytes: 25000000
+  keepDays: 90

@@ -1,0 +1,6 @@
+resources:
+  - panel.yaml
+configMapGenerator:
+  - name: panel-nginx
+    files:
+      - default.conf

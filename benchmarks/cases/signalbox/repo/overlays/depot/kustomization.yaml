@@ -1,0 +1,5 @@
+namespace: signalbox
+resources:
+  - ../../base
+components:
+  - ../../components/reloader

@@ -1,0 +1,6 @@
+namespace: signalbox-mainline
+resources:
+  - ../../base
+replicas:
+  - name: panel
+    count: 2

@@ -1,0 +1,7 @@
+k() { kubectl -n "$NS" "$@"; }
+ready() { k rollout status "$1" --timeout=4s; [ "$(k get "$1" -o jsonpath='{.status.readyReplicas}')" -ge "${2:-1}" ]; }
+fetch() { body=$(k exec "$1" -- timeout 4 wget -qO- "$2"); [[ $body == *"$3"* ]]; }  # from, URL, expected text
+
+ready deploy/registry-controller
+[ "$(k exec registry-store-0 -- redis-cli get last-sync)" = ok ]
+[ "$(k auth can-i list configmaps --as="system:serviceaccount:$NS:default" || true)" = no ]
