@@ -65,6 +65,35 @@ DENIED = {
 COMPLAINT = {"description": "requests get lost", "objects": [pod(ready=True)]}
 
 EDITS = {
+    "a sidecar on the main container's port": (
+        [
+            deployment(
+                pod={
+                    "containers": [
+                        {"name": "web", "image": "busybox:1.36", "ports": [{"containerPort": 8080}]},
+                        {"name": "main", "image": "busybox:1.36", "args": ["--port=8080"]},
+                    ]
+                }
+            )
+        ],
+        crashing("bind: Address already in use"),
+        "port-taken",
+        "suggested",
+        "- --port=8081",
+    ),
+    "a data folder beside the volume that is meant for it": (
+        [
+            deployment(
+                pod={"volumes": [{"name": "data", "emptyDir": {}}]},
+                env=env(DATA="/opt/hoist"),
+                volumeMounts=[{"name": "data", "mountPath": "/var/hoist"}],
+            )
+        ],
+        crashing("can't create '/opt/hoist/log': Read-only file system"),
+        "read-only-path",
+        "suggested",
+        "value: /var/hoist",
+    ),
     "a field at the wrong level": (
         [deployment(nodeSelector={"pool": "batch"})],
         None,
@@ -482,6 +511,14 @@ def test_warnings_from_the_past_are_no_fault(tmp_path):
 def test_relabelled_pods_leave_a_service_that_is_not_theirs_alone(tmp_path):
     manifests = EDITS["pod labels copied from a twin"][0]
     assert added_lines(fix_by_code(tmp_path, manifests)) == ["app: crane"]
+
+
+def test_a_selector_that_agrees_with_the_pods_keeps_its_pods(tmp_path):
+    workload = deployment()
+    workload["spec"]["selector"]["matchLabels"] = {"app": "crane"}
+    spec = {"maxUnavailable": 1, "selector": {"matchLabels": {"app": "hoist"}}}
+    budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "a"}, "spec": spec}
+    assert added_lines(fix_by_code(tmp_path, [workload, budget])) == ["app: hoist"]
 
 
 def test_a_job_that_retried_a_call_and_went_on_is_healthy(tmp_path):

@@ -10,6 +10,7 @@ from lads._diagnosis import (
     chart_values,
     commands,
     deadlines,
+    elsewhere,
     files,
     general,
     images,
@@ -36,7 +37,7 @@ from lads._diagnosis import (
 from lads._diagnosis.drift import unless_drifted
 from lads._diagnosis.invalid import invalid
 from lads._diagnosis.logs import quote
-from lads._diagnosis.permissions import forbidden
+from lads._diagnosis.permissions import forbidden, refused_in_a_run
 from lads._diagnosis.runtime import latency, saturation
 from lads._diagnosis.runtime.mitigation import with_actions
 from lads._diagnosis.scene import Scene, Trouble
@@ -60,6 +61,7 @@ _FROM_THE_LAYERS: tuple[Rule, ...] = (
     patches.stray_container,
 )
 _FROM_THE_LOG: tuple[Rule, ...] = (
+    refused_in_a_run,
     layers.misplaced_patch,
     commands.unexpanded_variable,
     calls.injected_variable,
@@ -69,12 +71,13 @@ _FROM_THE_LOG: tuple[Rule, ...] = (
     proxies.proxied_service,
     calls.failed_calls,
     ports.privileged_port,
+    ports.port_taken,
     writing.not_permitted,
     files.missing_file,
     commands.unset_variable,
     files.unshared_output,
     writing.closed_volume,
-    general.outside_the_manifests,
+    elsewhere.outside_the_manifests,
 )
 _FROM_A_PROBE: tuple[Rule, ...] = (
     probes.wrong_host,
@@ -142,7 +145,14 @@ def diagnose(scene: Scene) -> list[Finding]:
     is_alone = not findings and not scene.workspace.changed_files
     findings += (each for each in quiet if is_alone or each.candidates or each.target.kind in RUN_ONCE)
     causes = with_actions(scene, [finding for finding in findings if finding.fault != calls.WAITS_ON_ANOTHER])
-    return _one_each(causes) or [_stranded(finding) for finding in findings] or quiet_failures.last_leads(scene)
+    left = _one_each(causes) or [_stranded(finding) for finding in findings]
+    return left or quiet_failures.last_leads(scene) or _behind_ready_pods(scene)
+
+
+def _behind_ready_pods(scene: Scene) -> list[Finding]:
+    """One fault shows in the log of each pod that a request passes, so only the likeliest reading is a finding."""
+    found = filter(None, (_of_symptom(scene, each) for each in quiet_failures.lasting_errors(scene)))
+    return sorted(found, key=lambda each: (not each.candidates, not each.leads))[:1]
 
 
 def _of_violation(scene: Scene, violation: Violation) -> Finding:

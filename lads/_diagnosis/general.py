@@ -4,102 +4,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lads._diagnosis.files import paths_in
+from lads._diagnosis.elsewhere import probably_elsewhere
 from lads._diagnosis.history import changes
 from lads._diagnosis.leads import leads
 from lads._diagnosis.logs import distinct, still_current
+from lads._diagnosis.mentions import linked_settings
 from lads._diagnosis.neighbourhood import complaints_of_the_called, settings_of_the_called
 from lads._diagnosis.scene import Trouble
-from lads._diagnosis.settings import Setting, mounts, settings, whole
+from lads._diagnosis.settings import mounts, settings, whole
 from lads._graph.pods import PROBES, containers, spec_path
 from lads._values.edits import ObjectField
-from lads._values.findings import Candidate, Finding, Layer, Suspect
+from lads._values.findings import Candidate, Finding, Suspect
 from lads._values.paths import ABSENT
 
 THIN_EVIDENCE = "thin-evidence"
-_CODE_DEFECT = re.compile(
-    r"\b(?:ZeroDivision|Type|Index|Attribute|Name|Syntax|Indentation|Import|ModuleNotFound|Assertion|Recursion|"
-    r"Reference|UnboundLocal|NotImplemented)Error\b|"
-    r"NullPointerException|IndexOutOfBounds|panic: runtime error|[Ss]egmentation fault"
-)
-_KERNEL_SETTING = re.compile(r"\b(?:vm|fs|kernel)\.[a-z_.]{4,}|exec format error|Illegal instruction")
-_CREDENTIAL = re.compile(
-    r"WRONGPASS|authentication failed|invalid (?:\w+ )?(?:password|credentials|token|api.?key)|"
-    r"(?:certificate|token|licen[sc]e|key) (?:has |is )?(?:expired|revoked)",
-    re.IGNORECASE,
-)
 _ONLY_REPORTS = re.compile(r"probe failed:\s*$|statuscode: 5\d\d")
-_DAMAGED_DATA = re.compile(
-    r"corrupt|bad file format|checksum (?:mismatch|fail|error)|wrong (?:\w+ )?(?:checksum|signature)|"
-    r"(?:files|data directory) (?:are|is) incompatible|disk image is malformed|valid checkpoint record|"
-    r"can't handle \w+ format version",
-    re.IGNORECASE,
-)
-
-
-def _tokens(trouble: Trouble) -> list[str]:
-    """What the error lines quote: paths, flags, variable names and anything in quotes."""
-    found = []
-    for line in trouble.errors:
-        found += paths_in(line) + re.findall(r"(?<![\w-])--?[a-z][\w-]+|\b[A-Z][A-Z0-9]+_[A-Z0-9_]+\b", line)
-        found += re.findall(r"""['"`]([^'"`\s]{2,60})['"`]""", line) + re.findall(
-            r"([\w.-]+): (?:command )?not found", line
-        )
-    return list(dict.fromkeys(found))
-
-
-def linked_settings(trouble: Trouble) -> list[Setting]:
-    """Settings that the errors name or quote, those that they quote whole first."""
-    tokens, errors = _tokens(trouble), "\n".join(trouble.errors)
-
-    def strength(setting: Setting) -> int:
-        is_quoted = len(setting.value) > 2 and "\n" not in setting.value and bool(whole(setting.value).search(errors))
-        is_named = setting.kind != "argument" and bool(whole(setting.name).search(errors))
-        return 2 * (is_quoted or is_named) + any(setting.mentions(token) for token in tokens)
-
-    told = [each for each in settings(trouble.graph, trouble.container) if each.field.ref in trouble.graph.sources]
-    return sorted((each for each in told if strength(each)), key=lambda each: -strength(each))
-
-
-def outside_the_manifests(trouble: Trouble) -> Iterator[Finding]:
-    """Causes that the log itself places where no edit reaches."""
-
-    def abstain(fault: str, summary: str, line: str, reason: str, step: str, layer: Layer) -> Finding:
-        return trouble.finding(fault, summary, log=[line]).abstaining(reason, step, layer=layer)
-
-    last = trouble.errors[-4:-1]
-    has_variable = any(each.kind == "variable" for each in linked_settings(trouble))
-    for line in reversed(last):
-        if _KERNEL_SETTING.search(line):
-            reason = "it needs something of the node itself, which a pod could only change with privileged access"
-            yield abstain(
-                "node-setting",
-                "the node does not meet its needs",
-                line,
-                reason,
-                "Ask the owner of the nodes to change them.",
-                "cluster",
-            )
-        elif _DAMAGED_DATA.search(line) and trouble.container.get("volumeMounts"):
-            reason = "it cannot read its stored data, and an edit that lets it start would drop that data"
-            step = "Back up the volume, then repair, upgrade or restore the data."
-            yield abstain("stored-data", "its stored data is unreadable", line, reason, step, "application")
-        elif _CREDENTIAL.search(line):
-            reason = "a credential is wrong or has run out, and only its owner can supply a new one"
-            yield abstain(
-                "bad-credential",
-                "its credential is refused",
-                line,
-                reason,
-                "Renew the credential in its Secret.",
-                "dependency",
-            )
-        elif _CODE_DEFECT.search(line) and not has_variable and "NoneType" not in line:
-            reason = "it dies of an error in its own code, and no setting is named in it"
-            step = f"Give the trace to its developers: {trouble.command('logs', '--previous')}"
-            yield abstain(
-                "application-bug", "the application crashes in its own code", line, reason, step, "application"
-            )
 
 
 def unexplained(trouble: Trouble) -> Iterator[Finding]:
@@ -184,4 +103,4 @@ def unexplained(trouble: Trouble) -> Iterator[Finding]:
             finding, fault=THIN_EVIDENCE, summary=f"{workload.ref} fails, and the evidence does not say why"
         )
         finding = finding.abstaining(reason, trouble.command("logs", "--previous"), layer="unknown")
-    yield replace(finding, layer="unknown", leads=leads(trouble, linked))
+    yield replace(finding, layer="unknown", leads=leads(trouble, linked), otherwise=probably_elsewhere(trouble))

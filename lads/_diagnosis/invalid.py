@@ -61,9 +61,8 @@ def _selector_mismatch(scene: Scene, item: Resource, violation: Violation, findi
     candidates = [Candidate(relabel, "the labels that the workload's selector asks for")]
     live = scene.graph.live.get(item.ref)
     if len(reselect) == len(off) and not (live and live.map(*place) == selector):
-        # A Service or a live selector that agrees with the pods shows that the written selector is the odd one out.
-        own = (each for each in scene.graph.in_front_of(item) if scene.graph.behind(each) == [item])
-        agrees = live or any(key in service.map("spec", "selector") for service in own for key in off)
+        # Another selector that agrees with the pods shows that the written one is the odd one out.
+        agrees = live or any(key in each.map(*path) for each, path in scene.graph.selecting_only(item) for key in off)
         candidates.insert(0 if agrees else 1, Candidate(reselect, "the labels that the pods carry"))
     suspects = tuple(Suspect(edit.target) for edit in (*relabel, *reselect))
     return replace(finding, suspects=suspects, candidates=tuple(candidates), context=(ObjectField(item.ref, place),))

@@ -33,7 +33,8 @@ _HARD_ERROR = re.compile(
     re.IGNORECASE,
 )
 _ERROR_RECEIVED = re.compile(
-    r"(?:returned|answered|got|received|failed with|HTTP Error)\D{0,20}(?:1\.[01] )?[45]\d\d\b"
+    r"(?:returned|answered|got|received|failed with|(?:unexpected|bad|with) status|HTTP Error)"
+    r"\D{0,20}(?:1\.[01] )?[45]\d\d\b|\bHTTP [45]\d\d\b"
 )
 _STEP = re.compile(r"(?<![\w/.:])(\d+) ?(?:of|/) ?(\d+)(?![\w/.:])")
 _LINE_LIMIT = 240
@@ -54,6 +55,10 @@ def is_unknown_name(line: str) -> bool:
 
 def is_failed_call(line: str) -> bool:
     return bool(_NO_ANSWER.search(line) or is_unknown_name(line))
+
+
+def is_refused_credential(line: str) -> bool:
+    return bool(re.search(r"\b40[13]\b|unauthori[sz]ed|auth|password|credential|token", line, re.IGNORECASE))
 
 
 def is_hard_error(line: str) -> bool:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from lads._diagnosis.scene import Scene
+from lads._diagnosis.scene import Scene, Trouble
 from lads._graph.graph import Graph
 from lads._graph.names import is_slip
 from lads._graph.pods import spec_path
-from lads._graph.rbac import Refusal, bindings, binds, covers, grants, refusals, role_of, roles_of
+from lads._graph.rbac import Refusal, bindings, binds, covers, grants, is_allowed, refusals, role_of, roles_of
 from lads._values.checks import Violation
 from lads._values.edits import Edit, ObjectField
 from lads._values.findings import Candidate, Finding, Suspect
@@ -14,12 +14,19 @@ from lads._values.objects import Resource
 
 
 def forbidden(scene: Scene, violation: Violation) -> Finding:
-    graph = scene.graph
-    refusal = next(
-        each
-        for each in refusals(scene.incident.evidence, scene.incident.description, graph)
-        if each.quote == violation.message
-    )
+    quoted = refusals(scene.incident.evidence, scene.incident.description, scene.graph)
+    return _finding(scene.graph, next(each for each in quoted if each.quote == violation.message))
+
+
+def refused_in_a_run(trouble: Trouble) -> Iterator[Finding]:
+    """A refusal that an earlier fault hid is not in the incident, so no static check knows of it."""
+    for refusal in refusals(trouble.scene.current, "", trouble.graph):
+        if refusal.caller == trouble.workload.ref and not is_allowed(trouble.graph, refusal):
+            yield _finding(trouble.graph, refusal)
+            return
+
+
+def _finding(graph: Graph, refusal: Refusal) -> Finding:
     access = refusal.access
     summary = f"{access.account} may not {access.verb} {access.resource}"
     roles = graph.editable(roles_of(graph, access))
@@ -117,9 +124,9 @@ def _grants(role: Resource, refusal: Refusal) -> Iterator[Candidate]:
             if is_slip(str(name), access.resource) or name == access.resource.capitalize()
         ]
         if rule.get("resourceNames"):
-            if on_resource and in_group and covers(rule, "verbs", access.verb) and refusal.object_name:
+            if on_resource and in_group and covers(rule, "verbs", access.verb) and access.object_name:
                 yield Candidate(
-                    (Edit("add", ObjectField(role.ref, (*path, "resourceNames")), refusal.object_name),),
+                    (Edit("add", ObjectField(role.ref, (*path, "resourceNames")), access.object_name),),
                     origin,
                     "proven",
                 )

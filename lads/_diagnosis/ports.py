@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import count
 
 from lads._diagnosis.listening import Listener, listeners, loopback_binding
 from lads._diagnosis.probes import failing_probe, may_be_refused
 from lads._diagnosis.scene import Trouble
+from lads._diagnosis.settings import settings, variable_names, variables_read
+from lads._graph.pods import containers
 from lads._values.edits import Edit, ObjectField
 from lads._values.findings import Candidate, Finding, Leeway, proven_if
 
@@ -82,6 +85,33 @@ def privileged_port(trouble: Trouble) -> Iterator[Finding]:
             yield trouble.finding(
                 "privileged-port", summary, [candidate], log=lines[-1:], facts=[heard.fact], narrow=False
             )
+
+
+def port_taken(trouble: Trouble) -> Iterator[Finding]:
+    """The containers of a pod share its ports. The one that declares the port keeps it."""
+    lines = [line for line in trouble.errors if re.search(r"(?i)address (?:already )?in use|EADDRINUSE", line)]
+    pod = [each for each in containers(trouble.workload) if not each.is_init or each.get("restartPolicy")]
+    heard = [(each, one) for each in pod for one in listeners(trouble.graph, each, trouble.scene.log(each))]
+    used = {one.port for _, one in heard} | {port["containerPort"] for each in pod for port in each.ports}
+    for container, listener in heard if lines else ():
+        port = listener.port
+        is_its_own = any(each["containerPort"] == port for each in container.ports)
+        keepers = [each for each in pod if any(own["containerPort"] == port for own in each.ports)]
+        if is_its_own or not keepers:
+            continue
+        declared = (each["containerPort"] for each in container.ports)
+        free = next(declared, None) or next(each for each in count(max(port, 8000) + 1) if each not in used)
+        edits = [listener.setting.swap(str(port), str(free))] if listener.setting else []
+        for name, default in variables_read(settings(trouble.graph, container)).items():
+            if default == str(port) and name not in variable_names(trouble.graph, container):
+                edits = [Edit("add", container.field("env"), {"name": name, "value": str(free)})]
+        edits += (
+            Edit("set", field, free) for field in container.probe_ports() if edits and trouble.value(field) == port
+        )
+        fact = f"containers {container.name} and {keepers[0].name} both listen on port {port}"
+        candidates = [Candidate(tuple(edits), f"no other container has port {free}")] if edits else []
+        summary = "two of its containers want one port"
+        yield trouble.finding("port-taken", summary, candidates, log=lines[-1:], facts=[fact], narrow=False)
 
 
 def bound_to_loopback(trouble: Trouble) -> Iterator[Finding]:

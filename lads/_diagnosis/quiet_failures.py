@@ -12,6 +12,12 @@ from lads._graph.events import latest_time
 from lads._graph.pods import RUN_ONCE, containers
 from lads._values.checks import Symptom
 from lads._values.findings import Finding
+from lads._values.objects import Ref
+
+
+def lasting_symptom(ref: Ref, container: str, pod: str = "") -> Symptom:
+    detail = f"container {container} is Ready, and keeps logging errors"
+    return Symptom(ref, "logs-errors", detail, container, pod, is_lasting=True)
 
 
 def in_logs(scene: Scene) -> Iterator[Symptom]:
@@ -34,16 +40,16 @@ def _ends_badly(lines: Sequence[str], kind: str) -> bool:
 def credible(trouble: Trouble, readings: Sequence[Finding]) -> Iterator[Finding]:
     """Sound programs log errors too. So one counts if it leads to a field, or goes on and on, or ends a Job."""
     is_lasting = sum(map(is_failed_call, trouble.log[-12:])) >= 2
-    is_job = trouble.workload.kind in RUN_ONCE
+    is_certain = trouble.workload.kind in RUN_ONCE or trouble.symptom.is_lasting
     for reading in readings:
-        if is_job:
+        if is_certain:
             yield reading
         elif any(each.strength == "proven" for each in reading.candidates) or (
             is_lasting and reading.layer != "application"
         ):
             # It stays Ready whatever it is told, so a run cannot tell a right value from a wrong one.
             yield replace(reading, needs_evidence=True)
-    yield from unexplained(trouble) if is_job else ()
+    yield from unexplained(trouble) if is_certain else ()
 
 
 def last_leads(scene: Scene) -> list[Finding]:
@@ -51,19 +57,17 @@ def last_leads(scene: Scene) -> list[Finding]:
     incident = scene.incident
     if scene.workspace.changed_files or not (incident.description or incident.target):
         return []
-    return list(_suspicious_services(scene)) or list(_beyond_pods(scene)) or list(_lasting_errors(scene))[:1]
+    return list(_suspicious_services(scene)) or list(_beyond_pods(scene))
 
 
-def _lasting_errors(scene: Scene) -> Iterator[Finding]:
-    """A Ready pod whose own work goes on failing is not healthy, though no run could confirm a cure."""
-    for item in scene.graph.sources.values() if scene.current.logs else ():
+def lasting_errors(scene: Scene) -> Iterator[Symptom]:
+    """A Ready pod whose own work goes on failing is not healthy, if somebody complains."""
+    is_reported = not scene.workspace.changed_files and (scene.incident.description or scene.incident.target)
+    for item in scene.graph.sources.values() if scene.current.logs and is_reported else ():
         for container in containers(item) if item.kind not in RUN_ONCE else ():
             failures = [is_own_failure(line) for line in scene.log(container)[-12:]]
             if sum(failures) >= 3 and any(failures[-3:]) and not container.is_init:
-                detail = f"container {container.name} is Ready, and keeps logging errors"
-                symptom = Symptom(item.ref, "logs-errors", detail, container.name)
-                for finding in unexplained(Trouble(scene, symptom, container)):
-                    yield replace(finding, symptoms=(symptom,), needs_evidence=True)
+                yield lasting_symptom(item.ref, container.name)
 
 
 def _suspicious_services(scene: Scene) -> Iterator[Finding]:

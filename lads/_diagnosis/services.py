@@ -106,6 +106,9 @@ def _protocols(scene: Scene, container: Container, target: object) -> Iterator[t
     )
     for line in scene.log(container):
         yield from (((found[1] or found[2]).upper(), f"log: {line}") for found in beside.finditer(line))
+        named = set(re.findall(r"\b(udp|tcp)[46]?\b", line.lower()))
+        if len(named) == 1 and re.findall(r"(?:port |:)(\d{2,5})\b(?![:.]\d)", line.lower()) == [str(number)]:
+            yield named.pop().upper(), f"log: {line}"
 
 
 def _selects_strangers(scene: Scene, service: Resource, complaint: tuple[str, ...]) -> Iterator[Finding]:

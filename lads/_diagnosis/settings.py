@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,6 +13,11 @@ from lads._values.edits import Edit, ObjectField
 from lads._values.findings import Suspect
 from lads._values.objects import Ref, Resource
 from lads._values.paths import FieldPath, Json, lookup
+
+_READ_BY_A_SHELL = re.compile(r"\$\{?([A-Z][A-Z0-9_]+)(?::?[-=]([^}]*)\})?")
+_READ_BY_A_PROGRAM = re.compile(
+    r"""(?i:env)\w*(?:\.get)?[.(\[]["']?([A-Z][A-Z0-9_]+)["']?(?:(?:,| \|\|) ["']?([\w./:-]*))?"""
+)
 
 
 def whole(token: str) -> re.Pattern[str]:
@@ -119,6 +124,12 @@ def variable_names(graph: Graph, container: Container) -> list[str]:
             source = graph.get(Ref(kind, str(lookup(entry, (key, "name"))), container.workload.ref.namespace))
             names += [f"{entry.get('prefix', '')}{name}" for name in (data_keys(source) if source else ())]
     return names
+
+
+def variables_read(told: Sequence[Setting]) -> dict[str, str]:
+    """The variables that the container's scripts and files read, each with the default that they give it, if any."""
+    uses = (use for each in told for form in (_READ_BY_A_SHELL, _READ_BY_A_PROGRAM) for use in form.findall(each.value))
+    return dict(sorted(uses, key=lambda use: bool(use[1])))
 
 
 def _variables(graph: Graph, container: Container) -> Iterator[Setting]:

@@ -24,12 +24,32 @@ def not_permitted(trouble: Trouble) -> Iterator[Finding]:
         for path in paths_in(line)[-1:] if is_read_only or _DENIED.search(line) else ():
             mount = next((each for each in mounted if each.holds(path)), None)
             candidates = list(_on_volume(trouble, mount, line) if mount else _scratch_space(trouble, path))
+            spare = list(_to_a_spare_volume(trouble, path)) if not mount or mount.source_key else []
+            candidates = [*spare, *candidates] if is_read_only or not mount else candidates
             if candidates:
                 fault, what = (
                     ("read-only-path", "is read-only") if is_read_only else ("file-permission", "is closed to it")
                 )
                 yield finding_of(trouble, fault, f"{path} {what}", candidates, [line])
                 return
+
+
+def _to_a_spare_volume(trouble: Trouble, path: str) -> Iterator[Candidate]:
+    """A setting sends it to where it cannot write, while a volume that it could write to is named by nothing."""
+    told = [each for each in trouble.settings if each.kind == "variable" and each.value.startswith("/")]
+    named = [each for each in told if f"{path}/".startswith(f"{each.value.rstrip('/')}/")]
+    spare = [
+        mount
+        for mount in trouble.mounts
+        if mount.volume.keys() & {"emptyDir", "persistentVolumeClaim"}
+        and not mount.body.get("readOnly")
+        and not mount.holds("/tmp")
+        and not any(mount.at in each.value for each in trouble.settings)
+    ]
+    if len(named) == len(spare) == 1:
+        name = posixpath.basename(named[0].value)
+        target = posixpath.join(spare[0].at, name) if "." in name else spare[0].at
+        yield Candidate.setting({named[0].field: target}, f"its writable volume is at {spare[0].at}, and is unused")
 
 
 def _on_volume(trouble: Trouble, mount: Mount, line: str) -> Iterator[Candidate]:

@@ -6,7 +6,14 @@ from collections.abc import Iterable, Sequence
 from lads._graph.owners import owner
 from lads._graph.pods import pod_labels
 from lads._values.objects import CLUSTER_SCOPED, Ref, Resource
-from lads._values.paths import Json
+from lads._values.paths import FieldPath, Json
+
+_POD_SELECTORS: dict[str, FieldPath] = {
+    "Service": ("spec", "selector"),
+    "PodDisruptionBudget": ("spec", "selector", "matchLabels"),
+    "NetworkPolicy": ("spec", "podSelector", "matchLabels"),
+    "PodMonitor": ("spec", "selector", "matchLabels"),
+}
 
 
 def selects(selector: Json, labels: Json) -> bool:
@@ -51,6 +58,20 @@ class Graph:
     def in_front_of(self, workload: Resource) -> list[Resource]:
         services = self.of_kind("Service", workload.ref.namespace)
         return [service for service in services if selects(service.map("spec", "selector"), pod_labels(workload))]
+
+    def selecting_only(self, workload: Resource) -> list[tuple[Resource, FieldPath]]:
+        """What would select no pod if this workload's labels changed, each with the place of its selector."""
+        namespace = workload.ref.namespace
+        return [
+            (item, path)
+            for kind, path in _POD_SELECTORS.items()
+            for item in self.of_kind(kind, namespace)
+            if selects(item.map(*path), pod_labels(workload))
+            and not any(
+                each.ref != workload.ref and selects(item.map(*path), pod_labels(each))
+                for each in self.workloads(namespace)
+            )
+        ]
 
     def editable(self, items: Iterable[Resource]) -> list[Resource]:
         return [item for item in items if item.ref in self.sources]

@@ -25,7 +25,6 @@ class Refusal:
 
     access: Access
     quote: str
-    object_name: str = ""
     caller: Ref | None = None
 
 
@@ -38,12 +37,13 @@ def refusals(evidence: Evidence, description: str, graph: Graph) -> list[Refusal
     for caller, text in [*texts, *((None, text) for text in (description, *evidence.output))]:
         for match in _REFUSAL.finditer(text.replace('\\"', '"')) if "serviceaccount" in text else ():
             account = Ref("ServiceAccount", match["account"], match["home"])
-            quoted = Access(account, match["verb"], match["resource"], match["group"], match["namespace"] or "")
+            place = (match["group"], match["namespace"] or "", match["object"] or "")
+            quoted = Access(account, match["verb"], match["resource"], *place)
             access = quoted
             if caller and (workload := graph.sources.get(caller)):
                 name = workload.get(*spec_path(workload), "serviceAccountName") or "default"
                 access = replace(quoted, account=replace(account, name=str(name)))
-            found.setdefault(quoted, Refusal(access, match[0], match["object"] or "", caller))
+            found.setdefault(quoted, Refusal(access, match[0], caller))
     return list(found.values())
 
 
@@ -84,7 +84,7 @@ def grants(role: Resource, refusal: Refusal) -> bool:
         covers(rule, "verbs", access.verb)
         and covers(rule, "resources", access.resource)
         and covers(rule, "apiGroups", access.group)
-        and (not rule.get("resourceNames") or covers(rule, "resourceNames", refusal.object_name))
+        and (not rule.get("resourceNames") or covers(rule, "resourceNames", access.object_name))
         for _, rule in role.items("rules")
     )
 

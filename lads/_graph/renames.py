@@ -50,6 +50,5 @@ def _users(graph: Graph, item: Resource, path: FieldPath, op: str) -> Iterator[t
         )
         yield from ((item, leaf) for leaf in mounts if leaf[-1] == "name")
     elif item.template_path is not None and path[:-1] == labels_path(item):
-        # A Service that has other workloads behind it would lose them.
-        own = (service for service in graph.in_front_of(item) if graph.behind(service) == [item])
-        yield from ((service, ("spec", "selector", path[-1])) for service in own)
+        # A selector that takes in other workloads too would lose them.
+        yield from ((holder, (*selector, path[-1])) for holder, selector in graph.selecting_only(item))

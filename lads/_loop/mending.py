@@ -63,6 +63,9 @@ class Mending:
             return Step(doubter)
         if self._kit.use_candidates and not self._is_done and not self._can_go_on:
             self._follow_leads(model)
+        otherwise = reading_for_model(finding, rules_have_failed=bool(self._rejected)).otherwise
+        if otherwise and self.best.verdict is None:
+            return Step(otherwise)
         if model and not self._is_done and not self._can_go_on:
             self._ask(model)
         if model and model.larger and not self._is_done and not self._can_go_on:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lads._loop.comparing import is_same_failure, message_shape, stage
+from lads._loop.lasting_errors import after_the_edit, before_the_edit, may_recur
 from lads._loop.state import Examiner, State
 from lads._loop.verdicts import Standing, Verdict
 from lads._values.checks import Check, Observation, Status, Symptom
@@ -75,9 +76,12 @@ def run_verdict(
         )
     # Sources that do not parse have failed already, just as the incident shows.
     baseline = None if before.workspace.violations else examiner.run(before.workspace, focus)
+    baseline = baseline and before_the_edit(baseline, finding)
     reproduced = baseline is None or _reproduces(examiner, before, finding, baseline)
     observation = examiner.run(state.workspace, [*focus, *changed])
     assert observation is not None
+    earlier = (*examiner.incident.evidence.logs, *(baseline.evidence.logs if baseline else ()))
+    observation = after_the_edit(observation, finding, earlier, {item.ref for item in state.workspace.objects})
     left = [each for each in examiner.observed(state, observation).findings if each.symptoms and not each.doubtful]
 
     def inconclusive(detail: str) -> Verdict:
@@ -97,6 +101,8 @@ def run_verdict(
             )
         if unasked := _unasked(finding, observation):
             return inconclusive(f"Inconclusive: the edited sources run, but no request tested {unasked}")
+        if may_recur(observation, finding):
+            return inconclusive("Inconclusive: the edited sources run, but a log still ends with the error")
         shown = f"It failed before the edit as in the incident, and works after it: {'; '.join(observation.exercised)}"
         after = replace(examiner.observed(state, observation, others), trial=trial_check("passed", shown, observation))
         return Verdict(

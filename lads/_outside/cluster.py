@@ -82,10 +82,13 @@ class Cluster:
                 return None
             raise
 
-    def logs(self, namespace: str, pod: str, container: str, previous: bool = False, tail: int = 200) -> str:
-        """Empty for a container that has not run, or whose log is gone."""
+    def logs(
+        self, namespace: str, pod: str, container: str, previous: bool = False, tail: int = 200, *, seconds: int = 0
+    ) -> str:
+        """Empty for a container that has not run, or whose log is gone. With `seconds`, only that many back."""
         query = {"container": container, "tailLines": str(tail), "limitBytes": str(_LOG_BYTES)}
         query["previous"] = "true" if previous else ""
+        query |= {"sinceSeconds": str(seconds)} if seconds else {}
         try:
             raw = self._send("GET", self._path("v1", "Pod", namespace, pod) + "/log", query)
         except ApiRefusal as refusal:

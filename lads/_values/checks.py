@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from lads._values.incidents import Evidence
+from lads._values.incidents import Evidence, Log
 from lads._values.objects import Location, Ref
 from lads._values.paths import FieldPath
 
@@ -73,6 +73,8 @@ class Symptom:
     container: str = ""
     pod: str = ""
     doubtful: bool = False
+    is_lasting: bool = False
+    """Of errors in a log: they are known to go on, and are no mere remark at its end."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,7 @@ class Access:
     resource: str
     group: str = ""
     namespace: str = ""
+    object_name: str = ""
 
 
 @dataclass(frozen=True)
@@ -97,3 +100,5 @@ class Observation:
     evidence: Evidence
     lacked: tuple[str, ...] = ()
     exercised: tuple[str, ...] = ()
+    late_logs: tuple[Log, ...] = ()
+    """What was logged while everything was up, and so is no trouble of the start."""

@@ -85,6 +85,8 @@ class Finding:
     """Other readings of the same symptom, likeliest first."""
     leads: tuple[Candidate, ...] = ()
     """Edits that the evidence only hints at. Each one's `origin` says its change in words."""
+    otherwise: "Finding | None" = None
+    """The abstention that stands if no lead helps."""
 
     def abstaining(self, reason: str, *next_steps: str, layer: Layer) -> Self:
         return replace(self, abstention=reason, next_steps=next_steps, layer=layer, candidates=())

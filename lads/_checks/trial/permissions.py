@@ -40,7 +40,7 @@ def _is_allowed(stage: Stage, access: Access) -> bool:
         "spec": {
             "user": f"system:serviceaccount:{home}:{access.account.name}",
             "groups": ["system:serviceaccounts", f"system:serviceaccounts:{home}", "system:authenticated"],
-            "resourceAttributes": attributes | {"namespace": target},
+            "resourceAttributes": attributes | {"namespace": target, "name": access.object_name},
         },
     }
     return bool(lookup(stage.cluster.create(question), ("status", "allowed")))

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from lads._checks.replay import quotas
 from lads._checks.replay.copies import drop, is_built_in, job_of, portable, runs_pods
@@ -123,6 +123,14 @@ class Stage:
         output = tuple(symptom.detail for symptom in self._refused.values())
         logs = tuple(log for pod in pods for log in self._logs(pod))
         return Evidence((*now.objects, *counted, *still), now.events, logs, output, self.surroundings.evidence.not_seen)
+
+    def late_logs(self, logs: Sequence[Log], seconds: int) -> Iterator[Log]:
+        """Of each of these logs that is current, its last seconds."""
+        homes = {each.name: each.ref.namespace for each in self.snapshot().objects if each.kind == "Pod"}
+        for log in (each for each in logs if not each.previous and each.pod in homes):
+            with contextlib.suppress(ApiRefusal):
+                text = self.cluster.logs(self.scratch.names[homes[log.pod]], log.pod, log.container, seconds=seconds)
+                yield Log(log.pod, log.container, self.scratch.original(text))
 
     def _furnish(self, item: Resource) -> None:
         if item.kind in _ROLES:

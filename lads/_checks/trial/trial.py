@@ -19,6 +19,8 @@ from lads._values.objects import Ref, Resource
 from lads._values.runtime import Deadline, Progress
 
 PROBE_IMAGE = "busybox:1.36"
+# A request that was sent just before everything was up may still time out after it.
+_SETTLING_SECONDS = 2
 
 
 class Trial:
@@ -65,6 +67,8 @@ class Trial:
             symptoms = stage.rejections() or watch.until_decided()
             refusals, granted = permissions.review(stage, access)
             evidence = stage.evidence()
+            steady = int(watch.held_seconds - _SETTLING_SECONDS)
+            late = tuple(stage.late_logs(evidence.logs, steady)) if steady > 0 else ()
         symptoms = [replace(each, detail=plain(each.detail, each.ref, scratch)) for each in (*symptoms, *refusals)]
         lacked = shortcomings.of_run(stage, symptoms, watch.failed, fenced=not self._allow_egress)
-        return Observation(tuple(symptoms), evidence, lacked, (*watch.exercised, *granted))
+        return Observation(tuple(symptoms), evidence, lacked, (*watch.exercised, *granted), late)

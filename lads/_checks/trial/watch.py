@@ -29,6 +29,7 @@ _MOST_RELAPSES = 4
 class Watch:
     def __init__(self, stage: Stage, probe_image: str, progress: Progress) -> None:
         self.exercised: list[str] = []
+        self.held_seconds = 0.0
         self._stage = stage
         self._probe_image = probe_image
         self._progress = progress
@@ -131,6 +132,7 @@ class Watch:
         return max((lifetime(last_exit(status)) for status in crashed), default=0)
 
     def _record(self, held: float, requests: Requests) -> None:
+        self.held_seconds = held
         for ref in set(self._too_young()):
             self._stage.lose(
                 ref, f"The liveness probe of {ref} needs longer to act than the {held:.0f} s of the trial."
