@@ -6,6 +6,8 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from lads._values.paths import lookup
+
 HANG = object()
 """A reply that never comes."""
 
@@ -30,15 +32,17 @@ def completion(text, finish_reason="stop", **usage):
 class ScriptedModel:
     url: str = ""
     requests: list = field(default_factory=list)  # the body of each chat request
+    proofreadings: list = field(default_factory=list)  # the requests that took no reply from the script
     headers: list = field(default_factory=list)
 
 
 @contextlib.contextmanager
-def scripted_model(replies, pages=None, tls=None):
+def scripted_model(replies, pages=None, tls=None, proofreads=False):
     """Answers chat requests with `replies` in turn, and with an error once they run out.
 
     A reply is text, a dict (sent as JSON text), a `Raw`, `HANG`, `HANG_UP`, or a function from the request to one of
-    those. `pages` maps the paths of GET requests to their JSON.
+    those. `pages` maps the paths of GET requests to their JSON. Unless it `proofreads`, it corrects no line of settings,
+    and spends no reply on that question.
     """
     script, model, closing = iter(replies), ScriptedModel(), threading.Event()
     if pages is None:
@@ -52,6 +56,11 @@ def scripted_model(replies, pages=None, tls=None):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             if self.path != "/v1/chat/completions":
                 self.send(Raw(404, "not found"))
+                return
+            lines = lookup(request, ("response_format", "json_schema", "schema", "properties", "wrong", "enum"))
+            if lines and not proofreads:
+                model.proofreadings.append(request)
+                self.send(completion(json.dumps({"wrong": lines[0], "corrected": lines[0]})))
                 return
             model.requests.append(request)
             model.headers.append(dict(self.headers))

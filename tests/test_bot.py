@@ -286,7 +286,7 @@ def test_planted_secrets_reach_no_database_log_page_prompt_or_pull_request(bot_w
     stored = database.read_bytes().decode(errors="replace")
     assert len(model.requests) == 2
     assert all("--mode=even" in text for text in (stored, page, pull.body))
-    for text in (stored, page, pull.title, pull.body, "".join(bot.lines), str(model.requests)):
+    for text in (stored, page, pull.title, pull.body, "".join(bot.lines), str(model)):
         assert mark not in text
     git(checkout, "fetch", "-q", "origin")
     assert f"{mark}env" in git(checkout, "show", f"origin/{pull.branch}:davit.yaml")

@@ -155,8 +155,8 @@ def test_getting_to_green_by_cheating_is_refused(tmp_path, why, edit):
     evidence = unready("Liveness probe failed: exit status 3", "error: wrong")
     result, _ = run(tmp_path, [GUARDED], evidence, [answer(edit, **HERE)], max_attempts=1)
     assert (result.outcome, result.diff) == ("unresolved", "")
-    assert "forbidden" in result.attempts[0].feedback
-    assert why in result.attempts[0].feedback
+    assert "forbidden" in result.attempts[-1].feedback
+    assert why in result.attempts[-1].feedback
 
 
 def test_pointing_a_port_at_whatever_answers_is_high_risk(tmp_path):

@@ -52,7 +52,7 @@ def test_no_planted_secret_leaves_a_run_with_a_model(tmp_path, cache):
         options = {"base_url": server.url, "no_candidates": True, "verify": "static", "progress": told.append}
         result = lads.fix(tmp_path / "repo" / "incident.json", **options)
     assert "<secret-" in json.dumps(server.requests)
-    assert leaks(json.dumps([server.requests, told, result.to_dict() | {"diff": ""}])) == []
+    assert leaks(json.dumps([server.requests, server.proofreadings, told, result.to_dict() | {"diff": ""}])) == []
     stored = (file for name in ("embeddings", "index", "scratch") for file in (cache.root / name).rglob("*"))
     assert [file for file in stored if file.is_file() and MARK.encode() in file.read_bytes()] == []
 

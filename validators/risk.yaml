@@ -134,6 +134,10 @@ rules:
     path: '\.(command|args)\[|^data\.'
     words: 6
     by: model
+  - why: it changes a program's own code, which is for its developers to mend
+    risk: high
+    path: '^data\..*\.(py|m?js|rb|php|pl|lua)$'
+    by: model
   - why: it keeps the container up without doing its work
     risk: high
     path: '\.(command|args)\['

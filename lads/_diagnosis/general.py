@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lads._diagnosis.elsewhere import probably_elsewhere
+from lads._diagnosis.excerpts import excerpt
 from lads._diagnosis.history import changes
 from lads._diagnosis.leads import leads
-from lads._diagnosis.logs import distinct, still_current
+from lads._diagnosis.logs import distinct, quote, still_current
 from lads._diagnosis.mentions import linked_settings
 from lads._diagnosis.neighbourhood import complaints_of_the_called, settings_of_the_called
 from lads._diagnosis.scene import Trouble
@@ -76,12 +77,13 @@ def unexplained(trouble: Trouble) -> Iterator[Finding]:
         for key in ("command", "args", "env", "ports", "volumeMounts")
     ]
     context += settings_of_the_called(trouble)
+    facts = (*complaints_of_the_called(trouble), *(each.fact for each in changed))
     finding = trouble.finding(
         trouble.symptom.code,
         f"{workload.ref} fails, for a reason that no rule knows",
         (Candidate((each.undo,), each.fact) for each in blamed),
         log=lines,
-        facts=(*complaints_of_the_called(trouble), *(each.fact for each in changed)),
+        facts=facts,
         suspects=suspects,
         context=dict.fromkeys(context),
         narrow=False,
@@ -103,4 +105,10 @@ def unexplained(trouble: Trouble) -> Iterator[Finding]:
             finding, fault=THIN_EVIDENCE, summary=f"{workload.ref} fails, and the evidence does not say why"
         )
         finding = finding.abstaining(reason, trouble.command("logs", "--previous"), layer="unknown")
-    yield replace(finding, layer="unknown", leads=leads(trouble, linked), otherwise=probably_elsewhere(trouble))
+    yield replace(
+        finding,
+        layer="unknown",
+        leads=leads(trouble, linked),
+        excerpt=excerpt(trouble, [quote(line) for line in lines], facts),
+        otherwise=probably_elsewhere(trouble),
+    )

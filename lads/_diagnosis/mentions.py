@@ -7,7 +7,7 @@ from lads._diagnosis.scene import Trouble
 from lads._diagnosis.settings import Setting, settings, whole
 
 
-def _tokens(trouble: Trouble) -> list[str]:
+def quoted_tokens(trouble: Trouble) -> list[str]:
     """What the error lines quote: paths, flags, variable names and anything in quotes."""
     found = []
     for line in trouble.errors:
@@ -20,7 +20,7 @@ def _tokens(trouble: Trouble) -> list[str]:
 
 def linked_settings(trouble: Trouble) -> list[Setting]:
     """Settings that the errors name or quote, those that they quote whole first."""
-    tokens, errors = _tokens(trouble), "\n".join(trouble.errors)
+    tokens, errors = quoted_tokens(trouble), "\n".join(trouble.errors)
 
     def strength(setting: Setting) -> int:
         is_quoted = len(setting.value) > 2 and "\n" not in setting.value and bool(whole(setting.value).search(errors))

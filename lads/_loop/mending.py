@@ -12,6 +12,7 @@ from lads._proposing.answers import as_record, in_words
 from lads._proposing.choices import chosen_lead
 from lads._proposing.conversation import Briefing, Conversation
 from lads._proposing.model import Model
+from lads._proposing.proofreading import Proofreading
 from lads._values.edits import Edit, ObjectField
 from lads._values.errors import EditError
 from lads._values.findings import Candidate, Finding
@@ -66,6 +67,8 @@ class Mending:
         otherwise = reading_for_model(finding, rules_have_failed=bool(self._rejected)).otherwise
         if otherwise and self.best.verdict is None:
             return Step(otherwise)
+        if model and not self._is_done and not self._can_go_on:
+            self._proofread(model)
         if model and not self._is_done and not self._can_go_on:
             self._ask(model)
         if model and model.larger and not self._is_done and not self._can_go_on:
@@ -134,6 +137,22 @@ class Mending:
             proposal = Proposal(reading, lead.edits, "code" if is_alone else "model-choice", lead.origin, is_lead=True)
             if self._try(proposal).standing > Standing.REJECTED:
                 return
+
+    def _proofread(self, model: Model) -> None:
+        kit, reading = self._kit, reading_for_model(self._finding, rules_have_failed=bool(self._rejected))
+        if reading.excerpt is None or not model.budget.is_small:
+            return
+        proofreading = Proofreading(model, reading.excerpt)
+        for number in range(1, kit.max_attempts + 1):
+            if self._is_done or not proofreading.open_lines:
+                return
+            kit.progress(f"Asking the model which line is wrong (attempt {number} of {kit.max_attempts})")
+            try:
+                answer = proofreading.ask()
+                verdict = self._try(Proposal(reading, answer.edits, "model-edit", answer.cause, is_lead=True))
+            except EditError as error:
+                verdict = self._noted(Proposal(reading, (), "model-edit", ""), Verdict(Standing.REJECTED, str(error)))
+            proofreading.reject(verdict.remark)
 
     def _ask(self, model: Model) -> None:
         kit, workspace = self._kit, self._state.workspace

@@ -25,9 +25,9 @@ from lads._values.shots import Shot
 _MAX_PROBES = 2
 _TRIES_FOR_A_FIELD = 2
 _REPORT_CHARACTERS = 240
-_FEEDBACK_CHARACTERS = 500
+FEEDBACK_CHARACTERS = 500
 # Asked again at temperature 0, a small model mostly repeats itself.
-_RETRY_TEMPERATURE = 0.6
+RETRY_TEMPERATURE = 0.6
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Conversation:
             probes=list(self._probes) if self._probes_left and wide else (),
         )
         messages, self._last_edits = [*self._opening, Message("user", self._question)], ""
-        answer = checked(self._model.ask(messages, schema, _RETRY_TEMPERATURE * self._is_retry), schema)
+        answer = checked(self._model.ask(messages, schema, RETRY_TEMPERATURE * self._is_retry), schema)
         if name := next((edit["probe"] for edit in answer["edits"] if "probe" in edit), None):
             self._probes_left -= 1
             self._question += f"\nEvidence, {name}:\n{self._probes.pop(name)()}"
@@ -121,8 +121,8 @@ class Conversation:
         )
 
     def reject(self, feedback: str) -> None:
-        text = self._model.redactor.redact(feedback)[:_FEEDBACK_CHARACTERS] if self._model.techniques.feedback else ""
-        self._question += f"\n{render('feedback', edits=self._last_edits[:_FEEDBACK_CHARACTERS], feedback=text)}"
+        text = self._model.redactor.redact(feedback)[:FEEDBACK_CHARACTERS] if self._model.techniques.feedback else ""
+        self._question += f"\n{render('feedback', edits=self._last_edits[:FEEDBACK_CHARACTERS], feedback=text)}"
         self._is_retry = True
 
     def choose(self, candidates: Sequence[Candidate]) -> Candidate | None:

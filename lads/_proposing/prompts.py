@@ -23,12 +23,24 @@ class Budget:
     cause_characters: int = 200
     edits: int = 3
     answer_tokens: int = 320
+    is_small: bool = True
 
     @classmethod
     def for_window(cls, tokens: int) -> Self:
         if tokens <= 8192:
             return cls()
-        return cls(12_000, 200, 30, 1200, shots=3, passages=4, cause_characters=1200, edits=8, answer_tokens=2000)
+        return cls(
+            12_000,
+            200,
+            30,
+            1200,
+            shots=3,
+            passages=4,
+            cause_characters=1200,
+            edits=8,
+            answer_tokens=2000,
+            is_small=False,
+        )
 
     def using(self, techniques: Techniques) -> Self:
         return replace(

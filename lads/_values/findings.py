@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from lads._values.checks import Symptom, Violation
 from lads._values.edits import Edit, ObjectField, Operation, Target
+from lads._values.lines import Excerpt
 from lads._values.objects import Ref
 
 Strength = Literal["proven", "likely", "guess"]
@@ -85,6 +86,8 @@ class Finding:
     """Other readings of the same symptom, likeliest first."""
     leads: tuple[Candidate, ...] = ()
     """Edits that the evidence only hints at. Each one's `origin` says its change in words."""
+    excerpt: Excerpt | None = None
+    """The lines of settings that the errors may be about."""
     otherwise: "Finding | None" = None
     """The abstention that stands if no lead helps."""
 
