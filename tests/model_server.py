@@ -41,7 +41,7 @@ def scripted_model(replies, pages=None, tls=None, proofreads=False):
     """Answers chat requests with `replies` in turn, and with an error once they run out.
 
     A reply is text, a dict (sent as JSON text), a `Raw`, `HANG`, `HANG_UP`, or a function from the request to one of
-    those. `pages` maps the paths of GET requests to their JSON. Unless it `proofreads`, it corrects no line of settings,
+    those. `pages` maps the paths of GET requests to their JSON. Unless it `proofreads`, it corrects no line,
     and spends no reply on that question.
     """
     script, model, closing = iter(replies), ScriptedModel(), threading.Event()
