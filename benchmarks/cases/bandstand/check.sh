@@ -1,0 +1,6 @@
+k() { kubectl -n "$NS" "$@"; }
+ready() { k rollout status "$1" --timeout=4s; [ "$(k get "$1" -o jsonpath='{.status.readyReplicas}')" -ge 1 ]; }
+logged() { [[ $(k logs "$1" --tail="${3:-2}") == *"$2"* ]]; }  # workload, expected text, number of last lines
+
+ready deploy/programme
+logged deploy/noticeboard "brass at three" 1

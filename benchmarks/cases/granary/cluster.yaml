@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: Secret
+metadata:
+  name: stock-auth
+stringData:
+  password: made-up-password

@@ -1,0 +1,5 @@
+config:
+  maxmemory: 48mb
+  appendonly: yes
+  appendfsync: everysec
+  rdbcompression: no

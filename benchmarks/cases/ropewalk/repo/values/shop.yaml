@@ -1,0 +1,2 @@
+config:
+  maxmemory: 16mb

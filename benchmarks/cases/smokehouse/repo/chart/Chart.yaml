@@ -1,0 +1,3 @@
+apiVersion: v2
+name: cure-timer
+version: 0.9.2

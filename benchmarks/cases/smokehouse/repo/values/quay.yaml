@@ -1,0 +1,4 @@
+recipes:
+  host: quay-recipes
+  port: 8080
+  tls: false

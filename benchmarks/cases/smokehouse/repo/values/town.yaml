@@ -1,0 +1,3 @@
+recipes:
+  host: town-recipes
+  port: 8443

@@ -1,0 +1,11 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../../base
+configMapGenerator:
+  - name: table-plan
+    behavior: merge
+    literals:
+      - |
+        tables.ini=[seating]
+        tables = 22

@@ -1,0 +1,6 @@
+k() { kubectl -n "$NS" "$@"; }
+ready() { k rollout status "$1" --timeout=4s; [ "$(k get "$1" -o jsonpath='{.status.readyReplicas}')" -ge 1 ]; }
+fetch() { body=$(k exec "$1" -- timeout 4 wget -qO- "${@:4}" "$2"); [[ $body == *"$3"* ]]; }  # from, URL, expected text, wget's flags
+
+ready deploy/estimator
+fetch deploy/estimator http://estimator/ "water reed 4.10 plus 12%"
