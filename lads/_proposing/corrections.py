@@ -8,7 +8,7 @@ from lads._values.edits import Edit, ObjectField
 from lads._values.errors import EditError
 from lads._values.lines import Line
 
-_ASSIGNMENT = re.compile(r"([A-Za-z_][\w.-]*)=(.*)")
+_ASSIGNMENT = re.compile(r"([A-Za-z_][\w.-]*) ?= ?(.*)")
 _KEY_AND_REST = re.compile(r"\W*([\w.-]*)\W*(.*)")
 _RESPELT = 0.6
 
@@ -44,8 +44,9 @@ def _of_variable(line: Line, corrected: str, container: ObjectField) -> Edit:
 
 def _of_option(line: Line, corrected: str) -> tuple[Edit, ...]:
     old = line.parts
+    is_one_word = len(old) == 1 and (" " in old[0] or not corrected.startswith("-"))
     try:
-        new = [corrected] if len(old) == 1 and " " in old[0] else shlex.split(corrected, posix=False)
+        new = [corrected] if is_one_word else shlex.split(corrected, posix=False)
     except ValueError as error:
         raise EditError("its quotes do not close") from error
     words = ObjectField(line.holder.ref, line.fields[0].path[:-1])
