@@ -1,6 +1,6 @@
 """Pods that are Ready, and go on logging that their work fails."""
 
-from incidents import NAMESPACE, deployment, fix_by_code, pod
+from incidents import NAMESPACE, deployment, env, fix_by_code, pod, service
 
 from lads._diagnosis.quiet_failures import lasting_symptom
 from lads._loop.lasting_errors import after_the_edit, before_the_edit, may_recur
@@ -39,6 +39,32 @@ def test_a_ready_pod_whose_work_keeps_failing_is_not_healthy(tmp_path):
 
     assert outcome(f"{ERROR}\n" * 4) == "unresolved"
     assert outcome(f"{ERROR}\n" * 4 + "hoisted\n" * 4) == "healthy"
+
+
+def reported(folder, manifests, log, whose="hoist", others=()):
+    objects = [pod(ready=True), pod("yard", ready=True), *others]
+    evidence = {"description": "Nothing is hoisted.", "objects": objects, "logs": {f"{whose}-5f7-x/main": log * 4}}
+    return fix_by_code(folder, manifests, evidence)
+
+
+def test_any_refusal_that_a_caller_repeats_counts_and_a_warning_does_not(tmp_path):
+    manifests = [deployment(env=env(YARD_HOST="yard")), deployment("yard"), service("yard")]
+    assert reported(tmp_path, manifests, "crate 4: not allowed\n").outcome == "unresolved"
+    assert reported(tmp_path, manifests, "warning: unknown option\n").outcome == "healthy"
+    assert reported(tmp_path, manifests, "crate 4: not allowed\n", whose="yard").outcome == "healthy"
+
+
+def test_a_server_is_not_healthy_while_another_teams_client_keeps_failing_on_it(tmp_path):
+    client = deployment("yard", env=env(HOIST_HOST="hoist"))
+    result = reported(tmp_path, [deployment(), service()], f"{ERROR}\n", whose="yard", others=[client])
+    assert result.outcome == "unresolved"
+    assert f"Deployment/yard, which calls it, logs: {ERROR}" in result.findings[0].evidence
+
+
+def test_the_hang_ups_of_its_own_tcp_probe_are_no_fault(tmp_path):
+    log = "error: greeting from 10.0.0.1:4000: EOF\n"
+    assert reported(tmp_path, [deployment(readinessProbe={"tcpSocket": {"port": 70}})], log).outcome == "healthy"
+    assert reported(tmp_path, [deployment()], log).outcome == "unresolved"
 
 
 def test_a_run_reproduces_a_fault_that_only_a_log_shows():

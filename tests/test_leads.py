@@ -10,6 +10,7 @@ STORE = [deployment("store"), service("store", port=6379)]
 TOKEN = {"name": "STORE_TOKEN", "valueFrom": {"secretKeyRef": {"name": "keys", "key": "store"}}}
 KEYS = config_map("keys", {"store": "c2VzYW1lLXNlZWQ="}, "Secret")
 FILE = {"volumeMounts": [{"name": "f", "mountPath": "/etc/hoist"}]}
+SHARED = {"envFrom": [{"configMapRef": {"name": "f"}}]}
 VOLUME = {"volumes": [{"name": "f", "configMap": {"name": "f"}}]}
 
 
@@ -44,6 +45,16 @@ LEADS = {
         with_file("pace slow;\nrope 12\nhook 3;\n"),
         "error: too many words in /etc/hoist/main.conf:3",
         "rope 12;",
+    ),
+    "the full name of a Service that does not resolve": (
+        [*with_file("route /store/;\nsend_to store;\n"), *STORE],
+        "error: store could not be resolved",
+        "send_to store.docks.svc.cluster.local;",
+    ),
+    "a variable of its own, where another workload does well on the shared one": (
+        [deployment(**SHARED), deployment("winch", **SHARED), config_map("f", {"PACE": "slow"})],
+        "error: unknown PACE 'slow'",
+        "env:",
     ),
     "a variable of a sibling that calls the same Service": (
         [

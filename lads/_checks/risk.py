@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lads._checks.policy import Level, Rule, words_changed
 from lads._graph.graph import Graph
@@ -45,6 +45,8 @@ def concerns(edit: EditUnderReview, policy: Sequence[Rule]) -> list[Concern]:
         changes = [change for change in changes if change.field.ref in old]
         found += _reworded(edit)
     is_respelling = _is_respelling(edit, changes)
+    if edit.finding.fault == "lingering-sidecar" and not edit.by_model:
+        changes = list(map(_as_a_container, changes))
     changes = _without_moves(without_shifts(changes, across_objects=is_respelling), edit.finding)
     changes = changes if edit.by_model else _without_the_excluded(changes, edit.finding)
     for change in changes:
@@ -67,6 +69,11 @@ def concerns(edit: EditUnderReview, policy: Sequence[Rule]) -> list[Concern]:
 
 def _short(change: ValueChange) -> str:
     return f"{change.field.ref} {change.label.rpartition('template.spec.')[2]}"
+
+
+def _as_a_container(change: ValueChange) -> ValueChange:
+    """A container that becomes a sidecar keeps its limits and probes, though it moves to another list."""
+    return replace(change, label=change.label.replace(".initContainers[", ".containers["))
 
 
 def _is_respelling(edit: EditUnderReview, changes: Sequence[ValueChange]) -> bool:

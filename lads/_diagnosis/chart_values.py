@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from itertools import permutations
+from itertools import islice, permutations, zip_longest
 from typing import Any
 
 from lads._diagnosis.layer_files import Layer, changed_by, layers_of
 from lads._diagnosis.scene import Trouble
 from lads._diagnosis.settings import whole
+from lads._sources.changes import value_changes
 from lads._values.edits import Edit, FileText
-from lads._values.findings import Candidate, Finding
+from lads._values.findings import Candidate, Finding, proven_if
 from lads._values.paths import FieldPath, dotted, leaves, lookup
 
 # Helm holds every number as a float, and prints a million as 1e+06 and 1.10 as 1.1.
 _MISPRINTED = re.compile(r"\s*(?:- )?[\w.-]+: +(?P<number>[1-9]\d{6,}|\d+\.\d*0)(?: +#.*)?\s*")
+_SWITCH = re.compile(r"\s*(?:- )?(?P<key>[\w.-]+): +(?P<word>yes|no|on|off|false|0)(?: +#.*)?\s*", re.IGNORECASE)
+_MOST_SWITCHES = 12
 
 
 def misprinted_number(trouble: Trouble) -> Iterator[Finding]:
@@ -24,8 +27,7 @@ def misprinted_number(trouble: Trouble) -> Iterator[Finding]:
             if not (typed := _MISPRINTED.fullmatch(line)):
                 continue
             printed = [word for word in re.findall(r"\d[\d.]*(?:e\+\d+)?", told) if _is_misprint(word, typed["number"])]
-            start, end = typed.span("number")
-            edit = Edit("replace", FileText(layer.file, number), f'{line[:start]}"{line[start:end]}"{line[end:]}', line)
+            edit = _quoting(layer.file, number, line, typed.span("number"))
             if printed and changed_by(scene, [edit]):
                 fact = f"{layer.file}:{number} has {typed['number']}, which Helm prints as {printed[0]}"
                 candidate = Candidate((edit,), "in quotes, the number stays as it was typed", "proven")
@@ -39,6 +41,48 @@ def misprinted_number(trouble: Trouble) -> Iterator[Finding]:
                     suspects=(),
                     narrow=False,
                 )
+
+
+def _quoting(file: str, number: int, line: str, span: tuple[int, int]) -> Edit:
+    start, end = span
+    return Edit("replace", FileText(file, number), f'{line[:start]}"{line[start:end]}"{line[end:]}', line)
+
+
+def misread_switch(trouble: Trouble) -> Iterator[Finding]:
+    """Helm prints yes as true, and a template's `default` takes false and 0 for no value at all."""
+    scene = trouble.scene
+    lines = (
+        (layer.file, number, typed)
+        for layer in layers_of(scene)
+        if layer.is_values and len(trouble.errors) > 1
+        for number, line in enumerate(scene.workspace.text(layer.file).splitlines(), start=1)
+        if (typed := _SWITCH.fullmatch(line))
+    )
+    edits, facts, is_quoted = [], [], False
+    for file, number, typed in islice(lines, _MOST_SWITCHES):
+        edit = _quoting(file, number, typed.string, typed.span("word"))
+        if printed := _printed_instead(trouble, edit, typed["word"]):
+            edits.append(edit)
+            facts.append(f"{file}:{number} has {typed['word']}, which the chart prints as {printed}")
+            marks = (typed["key"].lower(), printed)
+            is_quoted |= any(all(mark in line.lower() for mark in marks) for line in trouble.log[-12:])
+    if edits:
+        candidate = Candidate(tuple(edits), "in quotes, the word stays as it was typed", proven_if(is_quoted))
+        summary, log = "a word in the values reaches it as another", trouble.errors[-3:]
+        yield trouble.finding("misread-switch", summary, [candidate], log=log, facts=facts, suspects=(), narrow=False)
+
+
+def _printed_instead(trouble: Trouble, edit: Edit, typed: str) -> str:
+    """Empty unless the edit changes that one word of a setting: to an `if`, any text in quotes is true."""
+    after = changed_by(trouble.scene, [edit])
+    refs = {item.ref for item in after}
+    changes = value_changes([item for item in trouble.scene.workspace.objects if item.ref in refs], after)
+    own = [each for each in changes if "checksum" not in each.label]
+    if len(own) != 1 or own[0].field not in {each.field for each in trouble.settings}:
+        return ""
+    old, new = (re.findall(r"\w+", str(side)) for side in (own[0].old, own[0].new))
+    swaps = [(was, now) for was, now in zip_longest(old, new) if was != now]
+    return swaps[0][0] or "" if len(swaps) == 1 and swaps[0][1] == typed else ""
 
 
 def _is_misprint(word: str, typed: str) -> bool:

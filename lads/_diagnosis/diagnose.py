@@ -27,11 +27,13 @@ from lads._diagnosis import (
     proxies,
     quiet_failures,
     quotas,
+    replaced_files,
     security,
     selectors,
+    sidecars,
     space,
     startup,
-    stray_whitespace,
+    stray_characters,
     writing,
 )
 from lads._diagnosis.drift import unless_drifted
@@ -57,7 +59,9 @@ _FROM_THE_LAYERS: tuple[Rule, ...] = (
     layers.ignored_section,
     layers.ignored_value,
     chart_values.misprinted_number,
+    chart_values.misread_switch,
     chart_values.replaced_list,
+    replaced_files.replaced_file,
     patches.stray_container,
 )
 _FROM_THE_LOG: tuple[Rule, ...] = (
@@ -65,7 +69,8 @@ _FROM_THE_LOG: tuple[Rule, ...] = (
     layers.misplaced_patch,
     commands.unexpanded_variable,
     calls.injected_variable,
-    stray_whitespace.stray_whitespace,
+    stray_characters.stray_whitespace,
+    stray_characters.stray_quotes,
     pod_options.no_cluster_dns,
     pod_options.no_token,
     proxies.proxied_service,
@@ -116,7 +121,7 @@ _RULES: dict[SymptomCode, tuple[Rule, ...]] = {
         deadlines.short_deadline,
     ),
     "liveness-killed": (*_FROM_THE_LOG, *_FROM_A_PROBE),
-    "not-ready": (memory.memory_unit, *_FROM_THE_LOG, *_FROM_A_PROBE),
+    "not-ready": (sidecars.lingering_sidecar, memory.memory_unit, *_FROM_THE_LOG, *_FROM_A_PROBE),
     "logs-errors": _FROM_THE_LOG,
     "cpu-saturated": (saturation.cpu_saturation,),
     "memory-saturated": (saturation.memory_saturation,),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from lads._diagnosis.logs import is_failed_call, is_hard_error, is_trouble, quote
+from lads._diagnosis.logs import is_about_a_client, is_failed_call, is_hard_error, is_trouble, quote
 from lads._diagnosis.mentions import linked_settings
 from lads._diagnosis.neighbourhood import called_by
 from lads._diagnosis.scene import Trouble
@@ -45,7 +45,7 @@ _SERVERS_OWN_STATE = re.compile(
     r"in recovery|is sealed|no leader|quorum|CLUSTERDOWN",
     re.IGNORECASE,
 )
-_CERTIFICATE = re.compile(r"certificate.{0,30}(?:expired|not yet valid)|clock skew", re.IGNORECASE)
+_CERTIFICATE = re.compile(r"certificate.{0,30}(?:expired|not yet valid)|clock skew|time.?too.?skewed", re.IGNORECASE)
 
 
 def outside_the_manifests(trouble: Trouble) -> Iterator[Finding]:
@@ -98,7 +98,7 @@ def probably_elsewhere(trouble: Trouble) -> Finding | None:
             finding = trouble.finding("stored-data", "its database is not as its migrations expect", log=[line])
             return finding.abstaining(reason, step, layer="application")
         if _ACCOUNT.search(line) or _CERTIFICATE.search(line):
-            reason = "what it calls is reached, and only the owner of the account or certificate can mend that"
+            reason = "what it calls is reached, and only the owner of the account, certificate or clock can mend that"
             finding = trouble.finding("dependency-refuses", "what it calls refuses to serve it", log=[line])
             return finding.abstaining(reason, "Give that owner the quoted error.", layer="dependency")
     return next(_of_anothers_server(trouble), None)
@@ -109,7 +109,8 @@ def _of_anothers_server(trouble: Trouble) -> Iterator[Finding]:
     called, errors = called_by(trouble.graph, trouble.container), trouble.errors[-4:-1]
     if not errors or any(each.workload.ref in trouble.graph.sources for each in called):
         return
-    answers = [line for line in errors if _SERVERS_OWN_STATE.search(line)]
+    # A proxy's access log has the status that it gave, which may be its own doing.
+    answers = [line for line in errors if _SERVERS_OWN_STATE.search(line) and not is_about_a_client(line)]
     for server in called if answers or not any(map(is_failed_call, errors)) else ():
         own = (line for line in trouble.scene.log(server)[-6:] if is_trouble(line))
         logged = [line for line in own if is_hard_error(line) or _SERVERS_OWN_STATE.search(line)]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from lads._diagnosis.complaints import complaints_of_callers
 from lads._diagnosis.elsewhere import probably_elsewhere
 from lads._diagnosis.excerpts import excerpt
 from lads._diagnosis.history import changes
@@ -77,7 +78,7 @@ def unexplained(trouble: Trouble) -> Iterator[Finding]:
         for key in ("command", "args", "env", "ports", "volumeMounts")
     ]
     context += settings_of_the_called(trouble)
-    facts = (*complaints_of_the_called(trouble), *(each.fact for each in changed))
+    facts = (*complaints_of_the_called(trouble), *complaints_of_callers(trouble), *(each.fact for each in changed))
     finding = trouble.finding(
         trouble.symptom.code,
         f"{workload.ref} fails, for a reason that no rule knows",

@@ -10,9 +10,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from lads._diagnosis.history import changes
+from lads._diagnosis.logs import is_unknown_name
 from lads._diagnosis.neighbourhood import variables_of_siblings
 from lads._diagnosis.scene import Trouble
-from lads._diagnosis.settings import Setting, whole
+from lads._diagnosis.settings import Setting, settings, whole
 from lads._graph.names import by_likeness, likeness
 from lads._values.edits import Edit
 from lads._values.findings import Candidate
@@ -33,6 +34,7 @@ _FILLER = {"or", "and", "a", "an", "the", "instead", "of", "one", "got", "but", 
 def leads(trouble: Trouble, linked: Sequence[Setting]) -> tuple[Candidate, ...]:
     """`linked` are the settings that the errors name or quote."""
     found = [
+        *_full_host_names(trouble),
         *(lead for setting in linked[:3] for lead in _other_words(trouble, setting)),
         *(lead for setting in linked[:3] for lead in _other_forms(trouble, setting)),
         *(lead for setting in linked[:3] for lead in _punctuation(trouble, setting)),
@@ -46,8 +48,25 @@ def leads(trouble: Trouble, linked: Sequence[Setting]) -> tuple[Candidate, ...]:
     return tuple({str(each.edits): each for each in found}.values())[:_MOST]
 
 
-def _swapped(setting: Setting, old: str, new: str) -> Candidate:
-    return Candidate((setting.swap(old, new),), f"in {setting.name}, change {old} to {new}")
+def _swapped(trouble: Trouble, setting: Setting, old: str, new: str) -> Candidate:
+    """A variable that works for another workload stays as it is there."""
+    edit, own = setting.swap(old, new), trouble.container
+    is_inherited = setting.kind == "variable" and all(each.get("name") != setting.name for _, each in own.items("env"))
+    if is_inherited and any(setting in settings(trouble.graph, each) for each in trouble.scene.siblings(own)):
+        edit = Edit("add", own.field("env"), {"name": setting.name, "value": edit.value})
+    return Candidate((edit,), f"in {setting.name}, change {old} to {new}")
+
+
+def _full_host_names(trouble: Trouble) -> Iterator[Candidate]:
+    """A program with a resolver of its own does not use the pod's search domains."""
+    errors, namespace = "\n".join(filter(is_unknown_name, trouble.errors)), trouble.workload.ref.namespace
+    for service in trouble.graph.of_kind("Service", namespace) if errors else ():
+        host = re.compile(rf"(?:(?<=://)|(?<![\w./$-])){re.escape(service.name)}(?![\w.-])")
+        full = f"{service.name}.{namespace}.svc.cluster.local"
+        for setting in trouble.settings if host.search(errors) else ():
+            if setting.field.ref in trouble.graph.sources and len(host.findall(setting.value)) == 1:
+                edit = Edit("set", setting.field, host.sub(full, setting.value))
+                yield Candidate((edit,), f"in {setting.name}, change {service.name} to {full}")
 
 
 def _other_words(trouble: Trouble, setting: Setting) -> Iterator[Candidate]:
@@ -57,11 +76,11 @@ def _other_words(trouble: Trouble, setting: Setting) -> Iterator[Candidate]:
             shown = _FLAG.findall("\n".join(trouble.log[-60:]))
             given = [each for each in trouble.settings if each.kind == "argument"]
             unused = [each for each in shown if not any(word.mentions(each) for word in given)]
-            yield from (_swapped(setting, flag, each) for each in by_likeness(flag, unused, 0.4)[:3])
+            yield from (_swapped(trouble, setting, flag, each) for each in by_likeness(flag, unused, 0.4)[:3])
         words = _WORD.findall(_FLAG.sub("", " ".join(_OFFER.findall(line))))
         offered = [word for word in words if word.lower() not in _FILLER and not setting.mentions(word)]
         for old in _refused_words(setting, line, offered)[:1]:
-            yield from (_swapped(setting, old, each) for each in by_likeness(old, offered)[:4])
+            yield from (_swapped(trouble, setting, old, each) for each in by_likeness(old, offered)[:4])
 
 
 def _bare_value(setting: Setting) -> str:
@@ -74,6 +93,7 @@ def _refused_words(setting: Setting, line: str, offered: Sequence[str]) -> list[
     if _WORD.fullmatch(value) and (is_named or whole(value).search(line)):
         return [value]
     quoted = [word for word in re.findall(r"""['"`]([^'"`\s]+)['"`]""", line) if setting.mentions(word)]
+    quoted = [word for word in quoted if word not in "".join(_OFFER.findall(line))]
     return sorted(quoted, key=lambda word: -max((likeness(word, each) for each in offered), default=0))
 
 
@@ -90,7 +110,7 @@ def _other_forms(trouble: Trouble, setting: Setting) -> Iterator[Candidate]:
         forms += [old.upper() if old.islower() else old.lower()]
     if "://" not in old and re.search(r"scheme|url|protocol", errors, re.IGNORECASE):
         forms += [f"{scheme}://{old}" for scheme in re.findall(r"(\w+)://", errors)[:1] or ["http"]]
-    yield from (_swapped(setting, old, new) for new in forms if new and new != old)
+    yield from (_swapped(trouble, setting, old, new) for new in forms if new and new != old)
 
 
 def _punctuation(trouble: Trouble, setting: Setting) -> Iterator[Candidate]:

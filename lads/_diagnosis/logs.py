@@ -8,7 +8,7 @@ _TROUBLE = re.compile(
     r"no such|invalid|unknown|unrecognized|missing|required|must |bad |timed? ?out|read-only|not set|unbound|illegal|"
     r"not permitted|not allowed|unexpected|unsupported|no space|in use|unauthori[sz]ed|noauth|wrongpass|expired|"
     r"untrusted|disallowed|rejected|corrupt|mismatch|exceed|abort|incompatible|does ?n[o']t |code [45]\d\d\b|"
-    r'too (?:many|low|large|long)|usage:|" [45]\d\d ',
+    r'no permission|too (?:many|low|large|long)|usage:|" [45]\d\d ',
     re.IGNORECASE,
 )
 _CHATTER = re.compile(
@@ -36,6 +36,12 @@ _ERROR_RECEIVED = re.compile(
     r"(?:returned|answered|got|received|failed with|(?:unexpected|bad|with) status|HTTP Error)"
     r"\D{0,20}(?:1\.[01] )?[45]\d\d\b|\bHTTP [45]\d\d\b"
 )
+_ABOUT_A_CLIENT = re.compile(r'client: |" \d{3} |(?:from|with|peer|client)\W+\d+\.\d+\.\d+\.\d+')
+_ADVICE = re.compile(
+    r"\bwarn|deprecat|retrying|fall(?:ing|s)? ?back|ignor|\b(?:0|no) (?:error|fail)|(?:error|fail)\w*\W+0\b",
+    re.IGNORECASE,
+)
+_HANG_UP = re.compile(r"\bEOF\b|reset by peer|ConnectionReset|broken pipe|closed (?:the )?connection", re.IGNORECASE)
 _STEP = re.compile(r"(?<![\w/.:])(\d+) ?(?:of|/) ?(\d+)(?![\w/.:])")
 _LINE_LIMIT = 240
 
@@ -69,6 +75,20 @@ def is_hard_error(line: str) -> bool:
 def is_own_failure(line: str) -> bool:
     """A hard error, or an error status that it got as a client."""
     return not _CHATTER.search(line) and (is_hard_error(line) or bool(_ERROR_RECEIVED.search(line)))
+
+
+def is_about_a_client(line: str) -> bool:
+    return bool(_ABOUT_A_CLIENT.search(line))
+
+
+def is_complaint(line: str) -> bool:
+    """Any trouble but a warning, or a server's word on a client. It counts where a program that calls repeats it."""
+    return is_own_failure(line) or (is_trouble(line) and not (is_about_a_client(line) or _ADVICE.search(line)))
+
+
+def is_hang_up(line: str) -> bool:
+    """What a server logs of a client that connects and says nothing, as a TCP probe does."""
+    return bool(_HANG_UP.search(line)) and is_about_a_client(line)
 
 
 def is_trouble(line: str) -> bool:

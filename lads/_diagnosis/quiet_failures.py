@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from lads._diagnosis.complaints import failing_callers, keeps_failing, own_log
 from lads._diagnosis.general import unexplained
-from lads._diagnosis.logs import is_failed_call, is_hard_error, is_own_failure, is_trouble
+from lads._diagnosis.logs import is_failed_call, is_hard_error, is_trouble
 from lads._diagnosis.scene import Scene, Trouble
 from lads._diagnosis.services import misdirected
 from lads._diagnosis.survey.survey import survey
@@ -25,7 +26,7 @@ def in_logs(scene: Scene) -> Iterator[Symptom]:
     sick = {symptom.ref for symptom in scene.symptoms}
     for item in scene.graph.sources.values() if scene.current.logs else ():
         for container in containers(item) if item.ref not in sick else ():
-            if not container.is_init and _ends_badly(scene.log(container)[-3:], item.kind):
+            if not container.is_init and _ends_badly(own_log(scene, container)[-3:], item.kind):
                 yield Symptom(
                     item.ref, "logs-errors", f"container {container.name} ends its log with errors", container.name
                 )
@@ -65,9 +66,11 @@ def lasting_errors(scene: Scene) -> Iterator[Symptom]:
     is_reported = not scene.workspace.changed_files and (scene.incident.description or scene.incident.target)
     for item in scene.graph.sources.values() if scene.current.logs and is_reported else ():
         for container in containers(item) if item.kind not in RUN_ONCE else ():
-            failures = [is_own_failure(line) for line in scene.log(container)[-12:]]
-            if sum(failures) >= 3 and any(failures[-3:]) and not container.is_init:
+            if keeps_failing(scene, container):
                 yield lasting_symptom(item.ref, container.name)
+            elif callers := failing_callers(scene, container):
+                detail = f"container {container.name} is Ready, and {callers[0].workload.ref} keeps failing to use it"
+                yield replace(lasting_symptom(item.ref, container.name), detail=detail)
 
 
 def _suspicious_services(scene: Scene) -> Iterator[Finding]:

@@ -51,6 +51,13 @@ def lifetime(ending: Json) -> float:
     return finished - started if started and finished else 0
 
 
+def lingering(pod: Resource) -> list[str]:
+    """The containers that run on in a pod where another has finished its work."""
+    states = {str(each.get("name")): each.get("state") for _, each in pod.items("status", "containerStatuses")}
+    has_finished = any(lookup(state, ("terminated", "exitCode")) == 0 for state in states.values())
+    return [name for name, state in states.items() if has_finished and lookup(state, ("running",)) is not None]
+
+
 def _last(events: Sequence[Event], reason: str, holding: str = "") -> str:
     return next(
         (event.message for event in reversed(events) if event.reason == reason and holding in event.message), ""

@@ -15,7 +15,7 @@ from lads._checks.trial.stage import Stage
 from lads._graph.events import seconds
 from lads._graph.health import condition
 from lads._graph.owners import root_of
-from lads._graph.pod_health import last_exit, lifetime
+from lads._graph.pod_health import last_exit, lifetime, lingering
 from lads._graph.pods import containers, replicas
 from lads._outside.cluster import ApiRefusal
 from lads._values.checks import Symptom
@@ -35,6 +35,7 @@ _PROVISIONING_SECONDS = 45
 _SPREAD_SECONDS = 2
 """From a pod's being Ready to its Service's leading to it."""
 _SETTLED_RUN_SECONDS = 5
+_LINGERING_SECONDS = 15
 
 
 class Standings:
@@ -100,10 +101,17 @@ class Standings:
             return "up"
         if ref.kind in ONE_OFF:
             tries = sum(status["restartCount"] + 1 for pod in pods for status, _ in _crashes(pod) if _is_down(status))
-            return "failed" if tries >= 2 or (workload and condition(workload, "Failed")) else "starting"
+            has_failed = tries >= 2 or (workload and condition(workload, "Failed")) or self._lingers_again(ref)
+            return "failed" if has_failed else "starting"
         if any(_is_down(status) for pod in pods for status, _ in _crashes(pod)):
             return "crashing"
         return "overdue" if any(overdue) else "starting"
+
+    def _lingers_again(self, ref: Ref) -> bool:
+        """A container may have more work than another. But one that ran on in the incident is not waited for."""
+        known = {name for pod in self._stage.surroundings.running_pods().get(ref, ()) for name in lingering(pod)}
+        pods = (pod for pod in self.pods[ref] if known & set(lingering(pod)))
+        return any(self._lasted(f"{pod.get('metadata', 'uid')} lingering") > _LINGERING_SECONDS for pod in pods)
 
     def _is_overdue(self, pod: Resource) -> bool:
         limits = {container.name: timing.time_to_ready(container) for container in containers(pod)}

@@ -1,14 +1,18 @@
-"""Values with a line end or a space that nobody meant: `echo` without -n, or a YAML block scalar."""
+"""Values with a line end, a space or quotes that nobody meant: from `echo`, a YAML block scalar or an env file."""
 
 import base64
 import binascii
+import re
 from collections.abc import Iterator
 
 from lads._diagnosis.scene import Trouble
+from lads._diagnosis.settings import whole
 from lads._graph.references import references
 from lads._values.edits import Edit, ObjectField
 from lads._values.findings import Candidate, Finding, proven_if
 from lads._values.objects import Resource
+
+_IN_QUOTES = re.compile(r"""(["'])[^"'\n]+\1""")
 
 
 def stray_whitespace(trouble: Trouble) -> Iterator[Finding]:
@@ -33,6 +37,24 @@ def stray_whitespace(trouble: Trouble) -> Iterator[Finding]:
         yield trouble.finding(
             "stray-whitespace", summary, [candidate], log=trouble.errors[-3:], facts=[origin], narrow=False
         )
+
+
+def stray_quotes(trouble: Trouble) -> Iterator[Finding]:
+    """A shell and Compose drop the quotes of an env file's values. Kustomize and kubectl keep them, on every line."""
+    variables = (each for each in trouble.settings if each.kind == "variable")
+    quoted = [
+        each for each in variables if each.field.ref in trouble.graph.sources and _IN_QUOTES.fullmatch(each.value)
+    ]
+    for setting in quoted:
+        opening = re.match(r".\W*\w*", setting.value)
+        marks = (setting.name, opening[0] if opening else setting.value)
+        if lines := [line for line in trouble.errors if any(whole(mark).search(line) for mark in marks)]:
+            alike = {each.field: each.value[1:-1] for each in quoted if each.field.ref == setting.field.ref}
+            fact = f"the quotes of {setting.name} are part of its value"
+            candidate = Candidate.setting(alike, fact, "proven")
+            summary = "a variable's value has quotes in it"
+            yield trouble.finding("stray-quotes", summary, [candidate], log=lines[-1:], facts=[fact], narrow=False)
+            return
 
 
 def _has_stray(value: str) -> bool:
