@@ -148,3 +148,12 @@ def test_a_large_model_is_shown_the_whole_workload_at_once(tmp_path):
     pages = {"/v1/models": {"data": [{"id": "scripted", "max_model_len": 65536}]}}
     result, requests = asked(tmp_path, [deployment(env=env(PACE="quick"))], "error: not slow", edit, pages=pages)
     assert (added_lines(result), len(requests)) == (["value: slow"], 1)
+
+
+@pytest.mark.parametrize(
+    ("corrected", "is_hiding"), [("pace Slow; return 200", True), ("pace Slow 2>/dev/null", True), ("pace slow", False)]
+)
+def test_a_correction_that_hides_the_failure_is_high_risk(corrected, is_hiding, tmp_path):
+    manifests = with_files({"main.conf": "return 200\npace Slow\n"})
+    result, _ = asked(tmp_path, manifests, "error in main.conf:2", ("pace Slow", corrected))
+    assert (result.outcome, result.risk == "high") == ("suggested", is_hiding)

@@ -131,6 +131,7 @@ def runs(rig, tmp_path_factory):
             "damage": start(
                 UNKNOWN_FAULT, [put("command[2]", "echo error: no oil in it at all; exit 3")], max_attempts=1
             ),
+            "slip": start(UNKNOWN_FAULT, [put("command[1]", "-ecq")], max_attempts=1),
             "lead": start(HINTED_FAULT, no_model=True),
             "two faults": start(TWO_FAULTS),
             "database": start(NEEDS_A_DATABASE, [put("env[PACE].value", "2")], crashing("sh: fast: bad number")),
@@ -144,7 +145,7 @@ def runs(rig, tmp_path_factory):
 @pytest.mark.parametrize("fault", WRONG_EDITS)
 def test_a_plausible_but_wrong_edit_is_refused(runs, fault):
     result, _ = runs[fault].result()
-    [attempt] = result.attempts
+    [attempt] = (each for each in result.attempts if each.edits)
     assert attempt.feedback.startswith("it still fails when run")
     assert (result.outcome, result.diff) == ("unresolved", "")
 
@@ -164,9 +165,16 @@ def test_the_runs_log_is_fed_back_and_a_needless_edit_is_dropped(runs):
 
 def test_a_lead_or_a_risky_edit_that_only_changes_the_failure_is_not_built_on(runs):
     result, requests = runs["damage"].result()
-    assert [each.decided_by for each in result.attempts] == ["code", "model-edit"]
-    assert all(each.feedback.startswith("it now fails in another way") for each in result.attempts)
+    tried = [each for each in result.attempts if each.edits]
+    assert [each.decided_by for each in tried] == ["code", "model-edit"]
+    assert all(each.feedback.startswith("it now fails in another way") for each in tried)
     assert (result.outcome, result.diff, len(requests)) == ("unresolved", "", 1)
+
+
+def test_a_small_models_edit_that_leads_to_an_unknown_failure_is_not_suggested(runs):
+    result, _ = runs["slip"].result()
+    assert result.attempts[-1].feedback.startswith("it now fails in another way")
+    assert (result.outcome, result.diff) == ("unresolved", "")
 
 
 def test_a_single_lead_needs_no_model(runs):

@@ -10,6 +10,7 @@
 #   path    this regular expression is found in the dotted path, where a list item goes by its name or index
 #   change  the value was one of: added, removed, changed, raised, lowered (the last two are `changed` too)
 #   to      this regular expression matches the whole new value, in lower case
+#   adds    this regular expression is found more often in the new value than in the old, in lower case
 #   words   more than this many words of a text changed
 #   by      `model`: only when the model wrote the edit
 format: 1
@@ -142,6 +143,15 @@ rules:
     risk: high
     path: '\.(command|args)\['
     to: '(.*[;&|] *)?(sleep( (infinity|\d+))?|tail( -f.*)?|true|exit 0|echo\b[^;&|]*) *'
+    by: model
+  - why: it reports success whatever happens, or throws the errors away
+    risk: high
+    adds: 'return +20\d|exit +0|\|\| *(true|:)|set \+e|/dev/null|_log +off'
+    by: model
+  - why: it quiets the log that shows the fault
+    risk: high
+    path: '(?i)(\.env\[|^data\.)[^]]*log'
+    to: 'off|none|silent|quiet|fatal|critical|panic|false'
     by: model
   - why: it turns off a safeguard of the application
     risk: high

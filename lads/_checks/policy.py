@@ -28,6 +28,7 @@ class Rule:
     to: str = ""
     words: int = 0
     by: str = ""
+    adds: str = ""
 
     def matches(self, change: ValueChange, *, by_model: bool) -> bool:
         return (
@@ -40,7 +41,11 @@ class Rule:
                 or (change.new is not ABSENT and bool(re.fullmatch(self.to, str(change.new).lower(), re.DOTALL)))
             )
             and (not self.words or words_changed(change.old, change.new) > self.words)
+            and (not self.adds or self._occurrences(change.new) > self._occurrences(change.old))
         )
+
+    def _occurrences(self, value: Any) -> int:
+        return 0 if value is ABSENT else len(re.findall(self.adds, str(value).lower()))
 
 
 def _ways(change: ValueChange) -> set[str]:
@@ -79,7 +84,7 @@ def _rule(entry: Any, where: str) -> Rule:
         lists = {key: [entry[key]] for key in ("kinds", "change") if isinstance(entry.get(key), str)}
         text = {"to": str(entry["to"]).lower()} if isinstance(entry.get("to"), bool | int) else {}
         rule = Rule(**{**entry, **lists, **text})
-        re.compile(rule.path), re.compile(rule.to)
+        re.compile(rule.path), re.compile(rule.to), re.compile(rule.adds)
     except (AttributeError, TypeError, re.error) as error:
         raise InputError(f"{where} is not valid: {str(error).removeprefix('Rule.__init__() ')}") from error
     if (

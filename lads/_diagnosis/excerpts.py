@@ -20,7 +20,9 @@ _LONGEST = 200
 _PROGRAM = re.compile(r"\.(?:py|m?js|rb|php|pl|lua|html)$")
 _PROGRAM_TEXT = re.compile(r"^\s*(?:import [\w., ]+(?:;|$)|from [\w.]+ import |def \w+\()", re.MULTILINE)
 _SCRIPT = re.compile(r"\.(?:ba)?sh$|^(?:command|args)$")
-_SAYS_NOTHING = re.compile(r"[\W_]*|(?:#|//|;).*|(?:/\w+)*/?(?:(?:ba)?sh|python3?)|-[a-z]?[cu]|fi|done|else|esac")
+_SAYS_NOTHING = re.compile(
+    r"[\W_]*|(?:#|//|;).*|(?:/\w+)*/?(?:(?:ba)?sh|python3?)|-[a-z]?[cu]|fi|done|else|esac|\w+ \{"
+)
 _COMMON = {"the", "and", "for", "not", "error", "with", "from", "line", "file", "container", "code", "exits", "self"}
 
 

@@ -40,6 +40,11 @@ def _secrets_written(edits: Sequence[Edit]) -> Iterator[Resource]:
             yield Resource(place.ref, {"kind": "Secret", str(place.path[0]): {place.path[1]: edit.value}})
 
 
+def _leads_on(verdict: Verdict) -> bool:
+    """Whether the edit led to a fault that code knows how to go on from."""
+    return bool(verdict.state and verdict.state.findings and verdict.state.findings[0].candidates)
+
+
 class Mending:
     def __init__(
         self, examiner: Examiner, state: State, finding: Finding, settled: Sequence[Ref], journal: Journal
@@ -88,9 +93,7 @@ class Mending:
 
     @property
     def _can_go_on(self) -> bool:
-        """Whether the best edit so far led to a fault that code knows how to go on from."""
-        state = self.best.verdict.state if self.best.verdict else None
-        return self._standing == Standing.MOVED_ON and bool(state and state.findings and state.findings[0].candidates)
+        return self._standing == Standing.MOVED_ON and bool(self.best.verdict and _leads_on(self.best.verdict))
 
     def _try_candidates(self) -> None:
         readings = (self._finding, *self._finding.rivals) if self._kit.use_candidates else ()
@@ -176,7 +179,8 @@ class Mending:
                         decided_by="model-choice",
                     )
                     return
-                verdict = self._try(Proposal(reading, answer.edits, "model-edit", answer.cause))
+                proposal = Proposal(reading, answer.edits, "model-edit", answer.cause)
+                verdict = self._try(proposal, may_be_damage=model.budget.is_small)
             except EditError as error:
                 verdict = self._noted(Proposal(reading, (), "model-edit", ""), Verdict(Standing.REJECTED, str(error)))
             if self._is_done:
@@ -195,11 +199,15 @@ class Mending:
                 if verdict.standing >= max(self._standing, Standing.CLEARED):
                     self.best = Step(self.best.finding, fewer, self._noted(fewer, verdict), "model-edit")
 
-    def _try(self, proposal: Proposal) -> Verdict:
+    def _try(self, proposal: Proposal, *, may_be_damage: bool = False) -> Verdict:
+        """Where an edit may be damage, a new failure is progress only if code knows how to go on from it."""
         self._kit.redactor.learn(_secrets_written(proposal.edits))
         words = "; ".join(in_words(as_record(edit, self._state.workspace.objects)) for edit in proposal.edits)
         self._kit.progress(f"Trying: {words or 'no edit'}")
-        verdict = self._noted(proposal, self._ladder.judge(proposal))
+        verdict = self._ladder.judge(proposal)
+        if may_be_damage and verdict.standing == Standing.MOVED_ON and not _leads_on(verdict):
+            verdict = Verdict(Standing.REJECTED, verdict.remark)
+        self._noted(proposal, verdict)
         if verdict.standing > self._standing:
             shown = proposal.reading if not proposal.is_the_models else self._finding
             self.best = Step(shown, proposal, verdict, proposal.decided_by)
