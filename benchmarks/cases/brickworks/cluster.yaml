@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: Secret
+metadata:
+  name: tallies-auth
+stringData:
+  password: made-up-password

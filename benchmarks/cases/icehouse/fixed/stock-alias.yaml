@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: stock
+spec:
+  type: ExternalName
+  externalName: cold-stock.icehouse.svc.cluster.local

@@ -1,0 +1,8 @@
+station: coast
+
+jvm:
+  maxHeap: 192m
+
+resources:
+  limits:
+    memory: 256Mi

@@ -1,0 +1,5 @@
+station: coast
+
+resources:
+  limits:
+    memory: 256Mi

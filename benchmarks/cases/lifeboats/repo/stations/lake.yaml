@@ -1,0 +1,4 @@
+station: lake
+
+jvm:
+  maxHeap: 96m

@@ -1,0 +1,3 @@
+gateway: http://excise-gateway
+premisesId: ""
+intervalSeconds: 4

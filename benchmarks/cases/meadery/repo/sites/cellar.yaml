@@ -1,0 +1,2 @@
+premisesId: 004217
+intervalSeconds: 3

@@ -1,0 +1,1 @@
+premisesId: 310958

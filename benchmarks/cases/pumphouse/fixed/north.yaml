@@ -1,0 +1,8 @@
+headless:
+  name: north-loggers
+
+statefulSet:
+  serviceName: north-loggers
+
+poller:
+  intervalSeconds: 3

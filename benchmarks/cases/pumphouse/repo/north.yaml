@@ -1,0 +1,5 @@
+headless:
+  name: north-loggers
+
+poller:
+  intervalSeconds: 3

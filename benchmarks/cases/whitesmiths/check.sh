@@ -1,0 +1,9 @@
+k() { kubectl -n "$NS" "$@"; }
+ready() { k rollout status "$1" --timeout=4s; [ "$(k get "$1" -o jsonpath='{.status.readyReplicas}')" -ge "${2:-1}" ]; }
+fetch() { body=$(k exec "$1" -- timeout 5 wget -qO- "${@:4}" "$2"); [[ $body == *"$3"* ]]; }  # from, URL, expected text, wget's flags
+
+ready deploy/gateway
+sent=$(k logs deploy/scanner --tail=1)
+[[ $sent == *status=201 ]]
+sent=${sent#sent }
+[[ $(k logs deploy/drawings) == *"${sent% status*}"* ]]
