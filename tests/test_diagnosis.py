@@ -381,6 +381,60 @@ EDITS = {
         "fixed",
         None,
     ),
+    "two dollar signs in an argument": (
+        [deployment(args=["lift $$ rope $$; $$HOME"])],
+        crashing('syntax error near "$"'),
+        "halved-dollars",
+        "suggested",
+        "- lift $$$$ rope $$$$; $$HOME",
+    ),
+    "a hook that calls its container at once": (
+        [deployment(lifecycle={"postStart": {"exec": {"command": ["sh", "-c", "wget localhost"]}}})],
+        crashing("starting")
+        | {
+            "events": [
+                {
+                    "involvedObject": {"kind": "Pod", "name": "hoist-5f7-x"},
+                    "reason": "FailedPostStartHook",
+                    "message": "PostStartHook failed",
+                }
+            ]
+        },
+        "early-hook",
+        "suggested",
+        "- until wget localhost; do sleep 1; done",
+    ),
+    "an alias with a short name": (
+        [
+            deployment(env=env(YARD_HOST="yard")),
+            deployment("store"),
+            service("store"),
+            {**service("yard"), "spec": {"type": "ExternalName", "externalName": "store"}},
+        ],
+        crashing("lookup yard: no such host"),
+        "dead-alias",
+        "fixed",
+        "externalName: store.docks.svc.cluster.local",
+    ),
+    "a token for another audience": (
+        [
+            deployment(
+                pod={
+                    "volumes": [
+                        {
+                            "name": "t",
+                            "projected": {"sources": [{"serviceAccountToken": {"path": "t", "audience": "yard"}}]},
+                        }
+                    ]
+                },
+                volumeMounts=[{"name": "t", "mountPath": "/t"}],
+            )
+        ],
+        crashing("error: You must be logged in to the server"),
+        "token-audience",
+        "suggested",
+        None,
+    ),
     "a UDP port behind a TCP Service": (
         [deployment(ports=[{"containerPort": 80, "protocol": "UDP"}]), service()],
         COMPLAINT,

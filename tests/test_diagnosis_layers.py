@@ -45,6 +45,21 @@ def test_a_number_that_helm_prints_as_a_float_is_quoted(repo):
     assert found == ("fixed", ["misprinted-number"], ("dev.yaml",), ['most: "2000000"  # bytes'])
 
 
+def test_a_number_that_helm_reads_as_octal_is_quoted(repo):
+    found = fix(
+        repo, {**CHART, "dev.yaml": "most: 017\n"}, {"chart": "chart", "values": ["dev.yaml"]}, crashing("bad 15")
+    )
+    assert found == ("fixed", ["misprinted-number"], ("dev.yaml",), ['most: "017"'])
+
+
+def test_a_patch_that_was_to_add_a_flag_gets_the_bases_too(repo):
+    files = PATCHED | {"base/app.yaml": to_yaml(deployment(args=["--rope=12", "--pace=slow"]))}
+    outcome, faults, changed, lines = fix(repo, files | patch(name="main", args=["--loud"]), "dev", crashing("no rope"))
+    assert (outcome, faults, changed) == ("suggested", ["replaced-arguments"], ("dev/patch.yaml",))
+    assert "--rope=12" in "".join(lines)
+    assert fix(repo, files | patch(name="main", args=["--pace=fast"]), "dev", crashing("no rope"))[0] == "unresolved"
+
+
 def test_a_word_that_helm_prints_as_another_is_quoted(repo):
     source = {"chart": "chart", "values": ["dev.yaml"]}
     found = fix(repo, {**CHART, "dev.yaml": "most: on\n"}, source, crashing("invalid value true for --most"))

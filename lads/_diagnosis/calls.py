@@ -1,11 +1,11 @@
 """Containers whose calls to something else fail."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from lads._diagnosis.addresses import LOOPBACK, Address, addresses, resolve
 from lads._diagnosis.failed_call import FailedCall
-from lads._diagnosis.hosts import unknown_host
+from lads._diagnosis.hosts import dead_alias, unknown_host
 from lads._diagnosis.logs import is_failed_call, quote
 from lads._diagnosis.peers import peer_names
 from lads._diagnosis.scene import Trouble
@@ -28,6 +28,7 @@ def failed_calls(trouble: Trouble) -> Iterator[Finding]:
         return
     graph, namespace = trouble.graph, trouble.workload.ref.namespace
     known = list(dict.fromkeys(addresses(settings(graph, trouble.container))))
+    known += [each for each in _pods_named(trouble, lines) if all(each.host != other.host for other in known)]
     named = []
     for address in known:
         service, _ = resolve(graph, address.host, namespace)
@@ -42,6 +43,13 @@ def failed_calls(trouble: Trouble) -> Iterator[Finding]:
         yield from _explain(FailedCall(trouble, address, line, is_named=bool(named and lines)))
 
 
+def _pods_named(trouble: Trouble, lines: Sequence[str]) -> Iterator[Address]:
+    """A list of peers has any form at all, so the error says which of its words is a host."""
+    for host in dict.fromkeys(re.findall(r"[\w-]+-\d+(?:\.[a-z][\w-]*)+", "\n".join(lines))):
+        if resolve(trouble.graph, host, trouble.workload.ref.namespace)[1]:
+            yield from (Address(host, each) for each in trouble.settings if each.mentions(host))
+
+
 def _ips(trouble: Trouble, service: Resource | None) -> list[str]:
     copies = [item for item in trouble.scene.current.objects if service and item.ref == service.ref]
     return [str(ip) for item in copies if (ip := item.get("spec", "clusterIP")) not in (None, "None")]
@@ -52,6 +60,8 @@ def _explain(call: FailedCall) -> Iterator[Finding]:
     service, pod = resolve(trouble.graph, address.host, trouble.workload.ref.namespace)
     if service is None:
         yield from unknown_host(call)
+    elif service.get("spec", "externalName") and (findings := list(dead_alias(call, service))):
+        yield from findings
     elif (pod or address.is_member) and (finding := peer_names(call, service)):
         yield finding
     elif address.port and (offered := _offered_ports(service)) and address.port not in offered:

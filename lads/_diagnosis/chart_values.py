@@ -13,8 +13,8 @@ from lads._values.edits import Edit, FileText
 from lads._values.findings import Candidate, Finding, proven_if
 from lads._values.paths import FieldPath, dotted, leaves, lookup
 
-# Helm holds every number as a float, and prints a million as 1e+06 and 1.10 as 1.1.
-_MISPRINTED = re.compile(r"\s*(?:- )?[\w.-]+: +(?P<number>[1-9]\d{6,}|\d+\.\d*0)(?: +#.*)?\s*")
+# Helm holds every number as a float, and prints a million as 1e+06 and 1.10 as 1.1. It reads 017 as octal.
+_MISPRINTED = re.compile(r"\s*(?:- )?[\w.-]+(?<![mM]ode): +(?P<number>[1-9]\d{6,}|0\d+|\d+\.\d*0)(?: +#.*)?\s*")
 _SWITCH = re.compile(r"\s*(?:- )?(?P<key>[\w.-]+): +(?P<word>yes|no|on|off|false|0)(?: +#.*)?\s*", re.IGNORECASE)
 _MOST_SWITCHES = 12
 
@@ -30,7 +30,8 @@ def misprinted_number(trouble: Trouble) -> Iterator[Finding]:
             edit = _quoting(layer.file, number, line, typed.span("number"))
             if printed and changed_by(scene, [edit]):
                 fact = f"{layer.file}:{number} has {typed['number']}, which Helm prints as {printed[0]}"
-                candidate = Candidate((edit,), "in quotes, the number stays as it was typed", "proven")
+                is_linked = not trouble.symptom.is_lasting or whole(printed[0]).search("\n".join(trouble.errors))
+                candidate = Candidate((edit,), "in quotes, the number stays as it was typed", proven_if(is_linked))
                 summary = "a number in the values loses its form"
                 yield trouble.finding(
                     "misprinted-number",
@@ -87,7 +88,8 @@ def _printed_instead(trouble: Trouble, edit: Edit, typed: str) -> str:
 
 def _is_misprint(word: str, typed: str) -> bool:
     try:
-        return word != typed and float(word) == float(typed)
+        meant = int(typed, 8) if re.fullmatch(r"0[0-7]+", typed) else float(typed)
+        return word != typed and float(word) == meant
     except ValueError:
         return False
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from lads._diagnosis.history import changes
 from lads._diagnosis.invocation import split_command, words_of
+from lads._diagnosis.logs import is_refused_credential
 from lads._diagnosis.scene import Trouble
 from lads._diagnosis.settings import settings, variable_names
 from lads._graph.names import is_slip, slip_for
@@ -88,6 +89,19 @@ def unexpanded_variable(trouble: Trouble) -> Iterator[Finding]:
             summary = f"{setting.name} reaches the program with its variable unexpanded"
             log = quotes or trouble.errors[-3:]
             yield trouble.finding("unexpanded-variable", summary, [candidate], log=log, narrow=False)
+
+
+def halved_dollars(trouble: Trouble) -> Iterator[Finding]:
+    """Kubernetes turns $$ into $ in arguments and variables. Before a name in a script, that is what was meant."""
+    for setting in (each for each in trouble.settings if each.field.ref == trouble.workload.ref):
+        is_variable = setting.kind == "variable"
+        mended = re.sub(r"(?<!\$)\$\$(?![$(])" + ("" if is_variable else r"(?![{\w])"), "$$$$", setting.value)
+        lines = [line for line in trouble.errors[:-1] if "$" in line or (is_variable and is_refused_credential(line))]
+        if mended != setting.value and lines:
+            origin = "Kubernetes turns $$ into $, and $$$$ into $$"
+            candidate = Candidate.setting({setting.field: mended}, origin)
+            summary = f"{setting.name} reaches the program with a dollar sign less"
+            yield trouble.finding("halved-dollars", summary, [candidate], log=lines[-2:], facts=[origin], narrow=False)
 
 
 def unset_variable(trouble: Trouble) -> Iterator[Finding]:

@@ -13,6 +13,7 @@ from lads._diagnosis import (
     elsewhere,
     files,
     general,
+    hooks,
     images,
     invocation,
     layers,
@@ -63,16 +64,19 @@ _FROM_THE_LAYERS: tuple[Rule, ...] = (
     chart_values.replaced_list,
     replaced_files.replaced_file,
     patches.stray_container,
+    patches.replaced_arguments,
 )
 _FROM_THE_LOG: tuple[Rule, ...] = (
     refused_in_a_run,
     layers.misplaced_patch,
     commands.unexpanded_variable,
+    commands.halved_dollars,
     calls.injected_variable,
     stray_characters.stray_whitespace,
     stray_characters.stray_quotes,
     pod_options.no_cluster_dns,
     pod_options.no_token,
+    pod_options.foreign_audience,
     proxies.proxied_service,
     calls.failed_calls,
     ports.privileged_port,
@@ -112,6 +116,7 @@ _RULES: dict[SymptomCode, tuple[Rule, ...]] = {
     "evicted": (space.out_of_space,),
     "crashing": (
         memory.memory_unit,
+        hooks.early_hook,
         space.small_shared_memory,
         space.out_of_space,
         invocation.split_script,
@@ -214,14 +219,10 @@ def _of_symptom(scene: Scene, symptom: Symptom) -> Finding | None:
 
 def _of_workload(trouble: Trouble) -> Finding | None:
     readings = [found for rule in _RULES.get(trouble.symptom.code, ()) for found in rule(trouble)]
-    if trouble.symptom.code == "logs-errors":
-        readings = list(quiet_failures.credible(trouble, readings))
-    else:
-        readings = [
-            *(found for rule in _FROM_THE_LAYERS for found in rule(trouble)),
-            *readings,
-            *general.unexplained(trouble),
-        ]
+    is_quiet = trouble.symptom.code == "logs-errors"
+    if not is_quiet or trouble.symptom.is_lasting:
+        readings = [*(found for rule in _FROM_THE_LAYERS for found in rule(trouble)), *readings]
+    readings = [*quiet_failures.credible(trouble, readings)] if is_quiet else [*readings, *general.unexplained(trouble)]
     if not readings:
         return None
     if readings[0].abstention:

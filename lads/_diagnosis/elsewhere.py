@@ -42,7 +42,7 @@ _SERVERS_OWN_STATE = re.compile(
     r"Internal Server Error|Service Unavailable|"
     r"maintenance|too many (?:connections|clients)|max (?:number of )?clients|connection slots|\bOOM\b|out of memory|"
     r"no space left|disk (?:is )?(?:full|usage)|unable to persist|read.?only (?:mode|transaction|replica)|\bREADONLY\b|"
-    r"in recovery|is sealed|no leader|quorum|CLUSTERDOWN",
+    r"in recovery|not accepting|is sealed|no leader|quorum|CLUSTERDOWN",
     re.IGNORECASE,
 )
 _CERTIFICATE = re.compile(r"certificate.{0,30}(?:expired|not yet valid)|clock skew|time.?too.?skewed", re.IGNORECASE)

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lads._diagnosis.addresses import LOOPBACK, Address, labels_of
+from lads._diagnosis.addresses import LOOPBACK, Address, labels_of, resolve
 from lads._diagnosis.failed_call import FailedCall
 from lads._diagnosis.history import change_of
+from lads._diagnosis.logs import is_unknown_name
 from lads._diagnosis.scene import Trouble
 from lads._graph.names import is_slip, likeness, words
 from lads._graph.pods import containers
+from lads._values.edits import ObjectField
 from lads._values.findings import Candidate, Finding, proven_if
 from lads._values.objects import Resource
 
@@ -33,6 +35,20 @@ def unknown_host(call: FailedCall) -> Iterator[Finding]:
         reason = f"{host} does not answer, and nothing in the cluster or the sources stands for it"
         step = f"Ask the owner of {host} whether it is up, or has moved."
         yield replace(finding, fault="dependency-down").abstaining(reason, step, layer="dependency")
+
+
+def dead_alias(call: FailedCall, alias: Resource) -> Iterator[Finding]:
+    """An ExternalName is served as a CNAME, so neither an address nor a short name works there."""
+    graph, name = call.trouble.graph, str(alias.get("spec", "externalName"))
+    owners = (each for each in graph.live.values() if each.kind == "Service" and each.get("spec", "clusterIP") == name)
+    meant = next(owners, None) or resolve(graph, name, alias.ref.namespace)[0]
+    if meant and meant.ref != alias.ref and ".svc." not in name and alias.ref in graph.sources:
+        fact = f"{alias.ref} names {name}, which stands for {meant.ref}, and DNS needs its full name"
+        values = {
+            ObjectField(alias.ref, ("spec", "externalName")): f"{meant.name}.{meant.ref.namespace}.svc.cluster.local"
+        }
+        candidate = Candidate.setting(values, fact, proven_if(call.is_named and is_unknown_name(call.line)))
+        yield call.finding("dead-alias", f"{alias.ref} leads to a name that does not resolve", [candidate], fact)
 
 
 def _fitting_services(call: FailedCall) -> Iterator[Candidate]:

@@ -1,4 +1,4 @@
-"""Kustomize entries that miss what they were meant for, since both are matched by name."""
+"""Kustomize entries that miss what they were meant for, or replace more than was meant."""
 
 from collections.abc import Iterator
 
@@ -42,6 +42,33 @@ def stray_container(trouble: Trouble) -> Iterator[Finding]:
             suspects=(),
             narrow=False,
         )
+
+
+def replaced_arguments(trouble: Trouble) -> Iterator[Finding]:
+    """A strategic patch replaces `args` whole. One that repeats none of the base's flags was meant to add to them."""
+    own, rendered = trouble.container, trouble.container.get("args")
+    versions = {
+        layer.file: each.get("args")
+        for layer in (layers_of(trouble.scene) if _flags(rendered) else ())
+        if (item := Resource.of(layer.body)).kind == trouble.workload.kind and item.name in trouble.workload.name
+        for each in containers(item)
+        if each.name == own.name
+    }
+    patch = next((file for file, words in versions.items() if words == rendered), None)
+    for file, words in versions.items() if patch and str(rendered[0]).startswith("-") else ():
+        if _flags(words) and not _flags(words) & _flags(rendered):
+            fact = f"the args of {patch} replace those of {file}"
+            candidate = Candidate.setting({own.field("args"): [*words, *rendered]}, f"the args that {file} has")
+            summary, log = "a patch drops the base's arguments", trouble.log[-3:]
+            yield trouble.finding("replaced-arguments", summary, [candidate], log=log, facts=[fact], narrow=False)
+
+
+def _flags(words: object) -> set[str]:
+    return (
+        {str(each).partition("=")[0] for each in words if str(each).startswith("-")}
+        if isinstance(words, list)
+        else set()
+    )
 
 
 def unmatched_image(trouble: Trouble) -> Iterator[Finding]:

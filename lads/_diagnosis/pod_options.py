@@ -7,10 +7,12 @@ from lads._diagnosis.addresses import addresses, resolve
 from lads._diagnosis.logs import is_unknown_name
 from lads._diagnosis.scene import Trouble
 from lads._diagnosis.settings import whole
+from lads._values.edits import Edit
 from lads._values.findings import Candidate, Finding, proven_if
 from lads._values.objects import Ref
 
 _TOKEN_FOLDER = re.compile(r"secrets/kubernetes\.io/serviceaccount|service ?(?:account )?token file", re.IGNORECASE)
+_API_SERVERS_401 = re.compile(r'"reason": ?"Unauthorized"|logged in to the server|asked for the client to provide')
 
 
 def no_cluster_dns(trouble: Trouble) -> Iterator[Finding]:
@@ -45,3 +47,20 @@ def no_token(trouble: Trouble) -> Iterator[Finding]:
         yield trouble.finding(
             "no-token", "its service account's token is not mounted", [candidate], log=lines[-1:], facts=[origin]
         )
+
+
+def foreign_audience(trouble: Trouble) -> Iterator[Finding]:
+    """The API server answers 401 to a token that was issued for somebody else."""
+    lines = [line for line in trouble.errors if _API_SERVERS_401.search(line)]
+    sources = (
+        each
+        for mount in trouble.mounts
+        for each in trouble.workload.items(*mount.volume_path, "projected", "sources")
+        if mount.volume_path
+    )
+    fields = (trouble.field(*path, "serviceAccountToken", "audience") for path, _ in sources)
+    for field in (each for each in fields if lines and trouble.value(each)):
+        origin = f"its token is for {trouble.value(field)}, and with no audience it is for the API server"
+        candidate = Candidate((Edit("remove", field),), origin)
+        summary = "the API server does not take its token"
+        yield trouble.finding("token-audience", summary, [candidate], log=lines[-1:], facts=[origin])
