@@ -36,13 +36,13 @@ CORRECTIONS = {
     "a variable's value": ([deployment(env=env(PACE="0,5"))], "bad float '0,5'", ("PACE=0,5", "PACE=0.5x"), ["0.5x"]),
     "a variable's name": (
         [deployment(env=env(PACING="slow"))],
-        "error: no pace",
+        "error: no pace, and PACING is unused",
         ("PACING=slow", "PACE=slow"),
         ["PACE"],
     ),
     "a key of a ConfigMap": (
         [deployment(envFrom=[{"configMapRef": {"name": "v"}}]), config_map("v", {"PACING": "slow"})],
-        "error: no pace",
+        "error: no pace, and PACING is unused",
         ("PACING=slow", "PACE=slow"),
         ["PACE: slow"],
     ),
@@ -83,7 +83,7 @@ def test_a_corrected_line_becomes_an_edit_of_that_line(manifests, log, correctio
     ],
 )
 def test_a_setting_written_over_another_is_added_beside_it(manifests, correction, tmp_path):
-    result, _ = asked(tmp_path, manifests, "error: 3 hooks are required", correction)
+    result, _ = asked(tmp_path, manifests, "error in main.conf:1: slow needs 3 hooks", correction)
     assert "hooks" in added_lines(result)[0].lower()
     assert removed_lines(result) == []
 
@@ -103,9 +103,16 @@ def test_only_lines_that_the_error_points_at_are_offered(tmp_path):
     assert offered(request) == ["setting_d on", "setting_e on"]
 
 
+def test_with_no_trial_a_line_that_the_error_does_not_quote_is_not_asked_about(tmp_path):
+    declining = answer(fix_in="application code")
+    result, [request] = asked(tmp_path, [deployment(env=env(PACE="slow"))], "error: the rope's pace broke", declining)
+    assert "wrong" not in request["response_format"]["json_schema"]["schema"]["properties"]
+    assert result.diff == ""
+
+
 def test_a_program_is_read_and_not_corrected(tmp_path):
     manifests = with_files({"main.py": PROGRAM}, env=env(ROPES="a,b"))
-    _, [request] = asked(tmp_path, manifests, "error: bad ropes", ("ROPES=a,b", 'ROPES=["a","b"]'))
+    _, [request] = asked(tmp_path, manifests, "error: bad ROPES", ("ROPES=a,b", 'ROPES=["a","b"]'))
     assert offered(request) == ["ROPES=a,b"]
     assert 'main.py: ropes = json.loads(os.environ["ROPES"])' in request["messages"][-1]["content"]
 
@@ -128,7 +135,7 @@ def test_no_secret_is_in_the_question_or_its_schema_and_one_in_the_line_is_kept(
         line = next(each for each in offered(request) if each.startswith("STORE="))
         return {"wrong": line, "corrected": line.replace("sql:", "mysql:")}
 
-    result, [request] = asked(tmp_path, manifests, "error: the store is not mysql, see line 3", correct)
+    result, [request] = asked(tmp_path, manifests, "error: STORE is not mysql, see line 3", correct)
     assert not any(each in json.dumps(request) for each in ("tar-and", "oak", "elm-and", "c3RvcmUg", "TUlJRXZR"))
     assert result.outcome == "suggested"
     assert "mysql://hoist:" in added_lines(result)[0]
@@ -139,7 +146,9 @@ def test_when_no_line_helps_the_whole_workload_is_shown(tmp_path):
         ("PACE=quick", "PACE=quick"),
         answer({"field": "env[PACE].value", "set": "slow"}, fix_in="these fields"),
     )
-    result, requests = asked(tmp_path, [deployment(env=env(PACE="quick"))], "error: not slow", same, same, edit)
+    result, requests = asked(
+        tmp_path, [deployment(env=env(PACE="quick"))], "error: quick is not slow", same, same, edit
+    )
     assert (added_lines(result), len(requests)) == (["value: slow"], 3)
 
 

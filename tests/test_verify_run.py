@@ -112,8 +112,8 @@ HINTED_FAULT = [server('[ "$PACE" = slow ] || { echo "bad PACE: expected slow"; 
 
 @pytest.fixture(scope="module")
 def runs(rig, tmp_path_factory):
-    def fix(folder, manifests, replies=(), evidence=None, **options):
-        with scripted_model(replies) as model:
+    def fix(folder, manifests, replies=(), evidence=None, proofreads=False, **options):
+        with scripted_model(replies, proofreads=proofreads) as model:
             file = write_incident(folder, manifests, **(evidence or {}))
             result = lads.fix(
                 file, base_url=model.url, verify="run", trial="rig", allow_egress=True, kubeconfig=rig, **options
@@ -135,6 +135,12 @@ def runs(rig, tmp_path_factory):
             "lead": start(HINTED_FAULT, no_model=True),
             "two faults": start(TWO_FAULTS),
             "database": start(NEEDS_A_DATABASE, [put("env[PACE].value", "2")], crashing("sh: fast: bad number")),
+            "unjudged line": start(
+                NEEDS_A_DATABASE,
+                [{"wrong": "PACE=fast", "corrected": "PACE=2"}, answer(fix_in="application code")],
+                crashing("sh: fast: bad number"),
+                proofreads=True,
+            ),
             **{
                 name: start(manifests, [reply], {"objects": [service("other")]}, no_candidates=True, max_attempts=1)
                 for name, (manifests, reply) in WRONG_EDITS.items()
@@ -189,3 +195,9 @@ def test_a_workload_that_needs_an_absent_database_is_inconclusive(runs):
     assert (result.outcome, trial.status, len(requests)) == ("suggested", "not-run", 1)
     assert "Inconclusive" in trial.detail
     assert "db.example.test" in trial.detail
+
+
+def test_a_corrected_line_that_the_trial_cannot_judge_is_dropped(runs):
+    result, _ = runs["unjudged line"].result()
+    assert "Inconclusive" in result.attempts[0].feedback
+    assert result.diff == ""

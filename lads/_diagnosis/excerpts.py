@@ -51,6 +51,7 @@ def excerpt(trouble: Trouble, errors: Sequence[str], facts: Sequence[str]) -> Ex
         tuple(each for each in others if each in closest[:_MOST_NEARBY]),
         (*facts, *_surroundings(trouble, about)),
         trouble.container.field(),
+        tuple(line for line in own if line in chosen and _mention(line, "\n".join(errors), ())),
     )
 
 
@@ -96,14 +97,16 @@ def _links(lines: Sequence[Line], told: str, tokens: Sequence[str]) -> dict[Line
     said, words = _words(told), {line: _words(line.text) for line in lines}
     spread = Counter(word for each in words.values() for word in each)
 
-    def strength(line: Line) -> float:
-        is_named = line.kind == "variable" and whole(line.name).search(told)
-        value = line.value.rpartition("=")[2].strip(" \"';") if line.kind != "variable" else line.value
-        is_quoted = (len(value) > 2 and whole(value).search(told)) or any(whole(t).search(line.text) for t in tokens)
-        shared = sum(1 / spread[word] for word in words[line] & said)
-        return _citation(line, told) + 2 * bool(is_named) + 2 * bool(is_quoted) + min(shared, 3)
+    shared = {line: sum(1 / spread[word] for word in words[line] & said) for line in lines}
+    return {line: _mention(line, told, tokens) + min(shared[line], 3) for line in lines}
 
-    return {line: strength(line) for line in lines}
+
+def _mention(line: Line, told: str, tokens: Sequence[str]) -> int:
+    is_named = line.kind == "variable" and whole(line.name).search(told)
+    value = line.value.rpartition("=")[2].strip(" \"';") if line.kind != "variable" else line.value
+    value = value.rpartition(" ")[2] if line.kind == "option" else value
+    is_quoted = (len(value) > 2 and whole(value).search(told)) or any(whole(t).search(line.text) for t in tokens)
+    return _citation(line, told) + 2 * bool(is_named) + 2 * bool(is_quoted)
 
 
 def _citation(line: Line, told: str) -> int:

@@ -142,10 +142,12 @@ class Mending:
                 return
 
     def _proofread(self, model: Model) -> None:
+        """The question forces an answer. So with no trial to judge it, only a line that the error quotes is offered."""
         kit, reading = self._kit, reading_for_model(self._finding, rules_have_failed=bool(self._rejected))
         if reading.excerpt is None or not model.budget.is_small:
             return
-        proofreading = Proofreading(model, reading.excerpt)
+        excerpt = reading.excerpt if kit.run else replace(reading.excerpt, lines=reading.excerpt.quoted)
+        proofreading, before = Proofreading(model, excerpt), self.best
         for number in range(1, kit.max_attempts + 1):
             if self._is_done or not proofreading.open_lines:
                 return
@@ -155,6 +157,9 @@ class Mending:
                 verdict = self._try(Proposal(reading, answer.edits, "model-edit", answer.cause, is_lead=True))
             except EditError as error:
                 verdict = self._noted(Proposal(reading, (), "model-edit", ""), Verdict(Standing.REJECTED, str(error)))
+            if verdict.state and verdict.state.trial and verdict.state.trial.status == "not-run":
+                self.best = before
+                return
             proofreading.reject(verdict.remark)
 
     def _ask(self, model: Model) -> None:

@@ -47,3 +47,5 @@ class Excerpt:
     """Lines to read and not to change, each with whose it is."""
     facts: tuple[str, ...]
     container: ObjectField
+    quoted: tuple[Line, ...]
+    """Those of `lines` whose name, value or number is in an error."""
