@@ -166,3 +166,12 @@ def test_a_correction_that_hides_the_failure_is_high_risk(corrected, is_hiding, 
     manifests = with_files({"main.conf": "return 200\npace Slow\n"})
     result, _ = asked(tmp_path, manifests, "error in main.conf:2", ("pace Slow", corrected))
     assert (result.outcome, result.risk == "high") == ("suggested", is_hiding)
+
+
+@pytest.mark.parametrize(
+    ("corrected", "risk"), [("pause 4s", "high"), ("pause 7s", "medium"), ("pause 90ms", "medium")]
+)
+def test_a_number_that_neither_the_line_nor_the_error_gives_is_high_risk(corrected, risk, tmp_path):
+    manifests = with_files({"main.conf": "pause 90s\nrope 4\n"})
+    result, _ = asked(tmp_path, manifests, "error in main.conf:1: at most 7s", ("pause 90s", corrected))
+    assert result.risk == risk

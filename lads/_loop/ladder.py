@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lads._checks.risk import Concern, EditUnderReview, concerns
+from lads._checks.review import Concern, EditUnderReview
+from lads._checks.risk import concerns
 from lads._checks.vouching import vouching_candidate
 from lads._graph.graph import Graph
 from lads._graph.health import is_available

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from lads._checks.risk import Concern
+from lads._checks.review import Concern
 from lads._loop.state import State
 from lads._values.edits import Edit
 from lads._values.findings import Finding
