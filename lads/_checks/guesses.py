@@ -23,6 +23,7 @@ def doubts(edit: EditUnderReview, changes: Sequence[ValueChange]) -> Iterator[Co
     yield from _redirected(edit, changes)
     yield from _of_another_workload(edit, changes)
     yield from _chosen_numbers(edit, changes)
+    yield from _resized(edit.finding, changes)
     yield from _quieted(edit.finding, changes)
 
 
@@ -38,6 +39,12 @@ def _chosen_numbers(edit: EditUnderReview, changes: Sequence[ValueChange]) -> It
         had = _NUMBER.findall("\n".join(f"{line} {line.replace(',', '.')}" for line in old - new))
         if set(_NUMBER.findall("\n".join(new - old))) - set(had) - given:
             yield Concern("high", f"nothing in the evidence gives this number ({short(change)})")
+
+
+def _resized(finding: Finding, changes: Sequence[ValueChange]) -> Iterator[Concern]:
+    """A chart may take a setting from a limit, so that an edit to the setting lands on the limit."""
+    for change in (each for each in changes if finding.layer == "unknown" and ".resources." in each.label):
+        yield Concern("high", f"it changes resources, and nothing shows that they are at fault ({short(change)})")
 
 
 def _quieted(finding: Finding, changes: Sequence[ValueChange]) -> Iterator[Concern]:

@@ -1,6 +1,6 @@
 """The checks that an edit climbs, cheapest first: splice, static, risk, API server, real run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from lads._checks.review import Concern, EditUnderReview
@@ -42,10 +42,13 @@ def _with_knock_on_edits(before: Workspace, proposed: Workspace, edits: Sequence
 class Ladder:
     """Judges edits for one finding of one state."""
 
-    def __init__(self, examiner: Examiner, state: State, finding: Finding, settled: Sequence[Ref]) -> None:
+    def __init__(
+        self, examiner: Examiner, state: State, finding: Finding, settled: Sequence[Ref], visited: Iterable[str] = ()
+    ) -> None:
+        """`visited` are the diffs of earlier rounds. Going back to one would go round in a circle."""
         self._examiner, self._state, self._finding = examiner, state, finding
         self._others = [symptom for other in state.findings if other != finding for symptom in other.symptoms]
-        self._seen: set[str] = set()
+        self._seen = set(visited)
         self.focus = self._focus(settled)
 
     def _focus(self, settled: Sequence[Ref]) -> list[Ref]:

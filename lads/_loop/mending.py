@@ -56,7 +56,8 @@ class Mending:
             finding,
             journal,
         )
-        self._ladder = Ladder(examiner, state, finding, settled)
+        reached = (step.verdict.state for step in journal.steps if step.verdict and step.verdict.state)
+        self._ladder = Ladder(examiner, state, finding, settled, (each.workspace.diff() for each in reached))
         self._rejected: list[str] = []
         self._forbidden: list[str] = []
         self.best = Step(finding)
@@ -154,7 +155,8 @@ class Mending:
             kit.progress(f"Asking the model which line is wrong (attempt {number} of {kit.max_attempts})")
             try:
                 answer = proofreading.ask()
-                verdict = self._try(Proposal(reading, answer.edits, "model-edit", answer.cause, is_lead=True))
+                proposal = Proposal(reading, answer.edits, "model-edit", answer.cause, is_lead=True)
+                verdict = self._try(proposal, may_be_damage=True)
             except EditError as error:
                 verdict = self._noted(Proposal(reading, (), "model-edit", ""), Verdict(Standing.REJECTED, str(error)))
             if verdict.state and verdict.state.trial and verdict.state.trial.status == "not-run":
@@ -210,7 +212,10 @@ class Mending:
         words = "; ".join(in_words(as_record(edit, self._state.workspace.objects)) for edit in proposal.edits)
         self._kit.progress(f"Trying: {words or 'no edit'}")
         verdict = self._ladder.judge(proposal)
-        if may_be_damage and verdict.standing == Standing.MOVED_ON and not _leads_on(verdict):
+        is_a_guess = proposal.reading.layer == "unknown" and verdict.standing == Standing.CLEARED
+        has_failed = verdict.state and verdict.state.trial and verdict.state.trial.status == "failed"
+        fails_anew = verdict.standing == Standing.MOVED_ON or (is_a_guess and has_failed)
+        if may_be_damage and fails_anew and not _leads_on(verdict):
             verdict = Verdict(Standing.REJECTED, verdict.remark)
         self._noted(proposal, verdict)
         if verdict.standing > self._standing:

@@ -92,6 +92,7 @@ def _needs(item: Resource, surroundings: Surroundings) -> Iterator[Resource]:
     yield from filter(None, (graph.get(need.target) for need in references(item) if need.target.kind in brought))
     if item.kind == "Service":
         yield from _behind(item, graph)
+        yield from services_named(str(item.get("spec", "externalName") or ""), namespace, graph)
     if item.kind == "ServiceAccount":
         yield from bindings_of(item.ref, graph)
     if runs_pods(item):
