@@ -253,16 +253,17 @@ def test_the_budget_holds_the_model_back_and_not_code(bot_with, github, stage, t
     ):
         for each in odd:
             stage.run(each, crashing(), node=stage.namespace)
-        with bot_with(github, "--base-url", model.url, "--verify", "static", daily_tokens=100, max_open=1) as bot:
+        # The first incident takes three calls of 110 tokens: two about its lines, and one about its cause.
+        with bot_with(github, "--base-url", model.url, "--verify", "static", daily_tokens=300, max_open=1) as bot:
             bot.post(alerts_for(stage, "davit", "derrick", "hoist", "winch", "gone"))
             eventually(lambda: len(bot.logged("done")) == 5, PATIENCE)
             eventually(lambda: '"waiting":2' in bot.get("/readyz"))
-            assert "lads_model_tokens_total 110.0" in bot.get("/metrics")
+            assert "lads_model_tokens_total 330.0" in bot.get("/metrics")
     outcomes = {each["incident"].rpartition("/")[2]: (each["outcome"], each["reason"]) for each in bot.logged("done")}
     assert [outcome for outcome, _ in outcomes.values()] == ["abstained", "waiting", "fixed", "waiting", "abstained"]
     assert "daily_tokens" in outcomes["derrick"][1]
     assert "max_open" in outcomes["winch"][1]
-    assert len(model.requests) == 1
+    assert (len(model.proofreadings), len(model.requests)) == (2, 1)
 
 
 @pytest.mark.control_plane
