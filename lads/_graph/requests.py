@@ -1,21 +1,37 @@
 """Which request may be sent to a port."""
 
+import re
 from collections.abc import Sequence
 
 from lads._graph.pods import Container
 from lads._values.paths import Json
 
 _WEB_PORTS = (80, 8000, 8080)
+_HOST = re.compile(r"[\w.:-]+")
 SERVER_ERRORS = (500, 502, 503, 504)
 
 
-def probed_path(number: int, serving: Sequence[Container]) -> str | None:
-    """The path on this port that a pod's own probe asks for; empty if that is over HTTPS, and None with no probe."""
+def _probe_request(number: int, serving: Sequence[Container]) -> Json | None:
     for container in serving:
         for probe in ("readinessProbe", "livenessProbe"):
             request = container.get(probe, "httpGet")
             if isinstance(request, dict) and container.port_number(request.get("port")) == number:
-                return "" if request.get("scheme") == "HTTPS" else "/" + str(request.get("path") or "").lstrip("/")
+                return request
+    return None
+
+
+def probed_path(number: int, serving: Sequence[Container]) -> str | None:
+    """The path on this port that a pod's own probe asks for; empty if that is over HTTPS, and None with no probe."""
+    if (request := _probe_request(number, serving)) is None:
+        return None
+    return "" if request.get("scheme") == "HTTPS" else "/" + str(request.get("path") or "").lstrip("/")
+
+
+def probed_host(number: int, serving: Sequence[Container]) -> str | None:
+    """The Host header of a pod's own probe on this port. An application that needs one refuses a bare address."""
+    for header in (_probe_request(number, serving) or {}).get("httpHeaders") or ():
+        if str(header.get("name")).lower() == "host" and _HOST.fullmatch(str(header.get("value"))):
+            return str(header["value"])
     return None
 
 

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 
 from lads._checks.trial import tool_pods
 from lads._graph.pods import containers
-from lads._graph.requests import SERVER_ERRORS, http_path, target_number
+from lads._graph.requests import SERVER_ERRORS, http_path, probed_host, target_number
 from lads._outside.cluster import Cluster
 from lads._values.objects import Ref, Resource
 
 _POD = "probe"
-# Arguments come in threes: host, port, and a path (or - for no HTTP). Each result is a line of the pod's log.
+# Arguments come in fours: host, port, a path (or - for no HTTP) and a Host header. Each result is a line of the log.
 # The pause keeps the connection open, as a proxy gives up on a client that has hung up.
 _SCRIPT = r"""
 say() { [ "$2" = - ] || { printf 'GET %s HTTP/1.0\r\nHost: %s\r\nUser-Agent: lads\r\n\r\n' "$2" "$1"; sleep 1; }; }
 ask() {
-  say "$1" "$3" | timeout 4 nc -w 3 "$1" "$2" >"/tmp/$index" 2>/dev/null
+  say "$4" "$3" | timeout 4 nc -w 3 "$1" "$2" >"/tmp/$index" 2>/dev/null
   echo "$round $index exit=$? $(head -c 12 "/tmp/$index" | tr -cd ' -~')"
 }
-all() { index=0; while [ $# -gt 0 ]; do ask "$1" "$2" "$3" & shift 3; index=$((index + 1)); done; wait; }
+all() { index=0; while [ $# -gt 0 ]; do ask "$1" "$2" "$3" "$4" & shift 4; index=$((index + 1)); done; wait; }
 round=0
 while :; do round=$((round + 1)); all "$@"; sleep 0.5; done
 """
@@ -36,6 +36,7 @@ class Target:
     host: str
     dialled: int
     path: str | None
+    host_header: str
 
     def __str__(self) -> str:
         return f"{self.service} port {self.port}"
@@ -57,9 +58,11 @@ def targets_of(ref: Ref, created: Resource, behind: Sequence[Resource]) -> Itera
     for _, port in created.items("spec", "ports"):
         if port["protocol"] == "TCP":
             host, dialled = created.get("spec", "clusterIP"), port["port"]
+            number = target_number(port, serving)
             if host == "None":
-                host, dialled = f"{created.name}.{created.ref.namespace}.svc", target_number(port, serving)
-            yield Target(ref, port["port"], host, dialled, http_path(port, serving))
+                host, dialled = f"{created.name}.{created.ref.namespace}.svc", number
+            header = probed_host(number, serving) or host
+            yield Target(ref, port["port"], host, dialled, http_path(port, serving), header)
 
 
 class Probe:
@@ -69,7 +72,9 @@ class Probe:
         self._cluster = cluster
         self._namespace = namespace
         if targets:
-            arguments = (part for each in targets for part in (each.host, str(each.dialled), each.path or "-"))
+            arguments = (
+                part for each in targets for part in (each.host, str(each.dialled), each.path or "-", each.host_header)
+            )
             tool_pods.start(cluster, namespace, _POD, image, _SCRIPT, *arguments)
 
     def listen(self) -> None:
