@@ -190,8 +190,10 @@ class Mending:
                 verdict = self._try(proposal, may_be_damage=model.budget.is_small)
             except EditError as error:
                 verdict = self._noted(Proposal(reading, (), "model-edit", ""), Verdict(Standing.REJECTED, str(error)))
-            if self._is_done:
+            # A cure may be held back only by the risk of an edit that it does not need.
+            if self._is_done or (verdict is self.best.verdict and verdict.proof == "recovered"):
                 self._trim()
+            if self._is_done:
                 return
             conversation.reject(verdict.remark)
 
@@ -203,7 +205,8 @@ class Mending:
             if proposal and len(proposal.edits) > 1:
                 fewer = replace(proposal, edits=tuple(each for each in proposal.edits if each is not edit))
                 verdict = self._ladder.judge(fewer)
-                if verdict.standing >= max(self._standing, Standing.CLEARED):
+                still_cures = verdict.standing >= Standing.CLEARED or verdict.proof == "recovered"
+                if still_cures and verdict.standing >= self._standing:
                     self.best = Step(self.best.finding, fewer, self._noted(fewer, verdict), "model-edit")
 
     def _try(self, proposal: Proposal, *, may_be_damage: bool = False) -> Verdict:
