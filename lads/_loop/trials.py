@@ -82,7 +82,8 @@ def run_verdict(
     assert observation is not None
     earlier = (*examiner.incident.evidence.logs, *(baseline.evidence.logs if baseline else ()))
     observation = after_the_edit(observation, finding, earlier, {item.ref for item in state.workspace.objects})
-    left = [each for each in examiner.observed(state, observation).findings if each.symptoms and not each.doubtful]
+    seen = [each for each in examiner.observed(state, observation).findings if each.symptoms]
+    left = [each for each in seen if not each.doubtful]
 
     def inconclusive(detail: str) -> Verdict:
         remark = on_paper.remark if on_paper.standing == Standing.CONFIRMED else detail
@@ -116,7 +117,8 @@ def run_verdict(
         )
     sick = [finding.target, *(each.ref for each in finding.symptoms)]
     was, now = stage(baseline.symptoms, sick) if baseline else 0, stage(observation.symptoms, sick)
-    if not reproduced or now < was or any(is_same_failure(finding, each) for each in left):
+    # A trial may end just as a killed container restarts, which makes its finding doubtful.
+    if not reproduced or now < was or any(is_same_failure(finding, each) for each in left or seen):
         return Verdict(Standing.REJECTED, f"it still fails when run: {account}")
     if observation.lacked and not (left and left[0].candidates and left[0].layer == "manifest"):
         change = "the fault is gone" if now > was else "it fails in another way, which may be the edit's doing"
