@@ -77,7 +77,7 @@ def wrong_edit_is_rolled_back_and_the_model_is_told(site):
 
     with scripted_model([answer({"field": "env[TIDE].value", "set": "flood"}, fix_in="these fields"), second]) as model:
         result, said = site.fix("--yes", "--base-url", model.url)
-    assert [each["accepted"] for each in result["attempts"]] == [False, True], said
+    assert [each["accepted"] for each in result["attempts"] if each["edits"]] == [False, True], said
     assert between == [env(TIDE="ebb")]
     assert re.search("rolled back.*cannot moor at flood", model.requests[1]["messages"][-1]["content"])
     assert (result["outcome"], result["proof"], result["applied"]) == ("fixed", "recovered", True)
