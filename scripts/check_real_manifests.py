@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import lads
-from lads._schemas.catalog import Schemas
+from lads._kube.schemas.catalog import Schemas
 from lads._sources.manifests import written_objects
+from lads._sources.text import decode
 from lads._sources.yaml_documents import documents
-from lads._sources.yaml_reading import decode
 from lads._values.paths import leaves
 
 SOUND = "passes the checks, no edit"

@@ -17,10 +17,11 @@ from pathlib import Path
 
 import yaml
 
-from lads._outside.cache import Cache
+from lads._clients.cache import Cache
 from lads._sources.kustomize.layers import Stack, kustomization_in
+from lads._sources.selection import Selection
 from lads._sources.tree import Tree
-from lads._sources.workspace import Selection, Workspace
+from lads._sources.workspace import Workspace
 
 TYPOS, RUNS = 100, 3
 # The keys under these are the user's own, so no spelling of one is wrong.

@@ -14,8 +14,8 @@ from pathlib import Path
 import platformdirs
 
 from lads._api.scanning import scan
-from lads._outside.cache import Cache
-from lads._outside.control_plane import control_plane
+from lads._clients.cache import Cache
+from lads._clients.control_plane import control_plane
 from tests.staged_cluster import Stage, crashing, deployment, recorded, running
 
 _NAMESPACES = 10

@@ -19,11 +19,12 @@ from pathlib import Path
 
 import platformdirs
 
-from lads._outside.cache import Cache
+from lads._clients.cache import Cache
 from lads._sources.images import Image
 from lads._sources.kustomize.layers import FILE_NAMES, Stack
 from lads._sources.tree import Tree
-from lads._sources.workspace import SourceOptions, Workspace
+from lads._sources.units import SourceOptions
+from lads._sources.workspace import Workspace
 from lads._values.edits import Edit, ObjectField
 from lads._values.errors import EditError, InputError
 from lads._values.incidents import ChartSource, PathSource

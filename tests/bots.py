@@ -16,8 +16,8 @@ from forges import answers
 from model_server import serving
 from staged_cluster import eventually, manifest
 
-from lads._outside.control_plane import _write_credentials
-from lads._outside.processes import free_port, tethered
+from lads._clients.control_plane import _write_credentials
+from lads._clients.processes import free_port, tethered
 
 SECRET = "a-webhook-secret-for-tests"
 PATIENCE = 400

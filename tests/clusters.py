@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from lads._outside import control_plane as embedded
-from lads._outside.programs import NoBuildError
+from lads._clients import control_plane as embedded
+from lads._clients.programs import NoBuildError
 
 ROOT = Path(__file__).resolve().parent.parent
 CANNOT_RUN_HERE = 3

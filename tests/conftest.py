@@ -4,7 +4,7 @@ from pathlib import Path
 import platformdirs
 import pytest
 
-from lads._outside.cache import Cache
+from lads._clients.cache import Cache
 
 pytest_plugins = ["clusters"]
 

@@ -5,7 +5,7 @@ import secrets
 import time
 from datetime import UTC, datetime
 
-from lads._outside.cluster import Cluster
+from lads._clients.cluster import Cluster
 
 LONG_AGO = "2020-01-01T00:00:00Z"
 

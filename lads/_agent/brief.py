@@ -9,14 +9,14 @@ from lads._agent.excerpts import Excerpt, excerpts, words_of
 from lads._agent.fix_answers import Lines, narrowed, numbered
 from lads._agent.model import Model
 from lads._agent.tools import Toolbox
-from lads._diagnosis.history import changes
-from lads._diagnosis.logs import is_trouble, lines_of, shape
-from lads._graph.graph import Graph
-from lads._graph.neighbours import related
-from lads._graph.owners import owner, root_of
-from lads._incidents.collecting import as_source
-from lads._redaction.redactor import Redactor
-from lads._retrieval.shots import nearest_shots, shot_in_words
+from lads._evidence.collecting import as_source
+from lads._evidence.redaction.redactor import Redactor
+from lads._knowledge.shots import nearest_shots, shot_in_words
+from lads._kube.graph import Graph
+from lads._kube.neighbours import related
+from lads._kube.owners import owner, root_of
+from lads._rules.history import changes
+from lads._rules.logs import is_trouble, lines_of, shape
 from lads._values.checks import Symptom
 from lads._values.edits import ObjectField, as_record, in_words
 from lads._values.findings import Finding

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from lads._redaction.fields import decoded
-from lads._redaction.redactor import Redactor
+from lads._evidence.redaction.fields import decoded
+from lads._evidence.redaction.redactor import Redactor
 from lads._sources.changes import ValueChange, identity, value_changes, without_shifts
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_reading import load_documents

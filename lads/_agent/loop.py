@@ -11,7 +11,7 @@ from typing import Protocol
 from lads._agent.answers import list_of, read_answer
 from lads._agent.model import CHARACTERS_A_TOKEN, Model, Profile
 from lads._agent.tools import Toolbox
-from lads._outside.chat import Message
+from lads._clients.chat import Message
 from lads._values.errors import EditError
 from lads._values.paths import Json
 from lads._values.runtime import Progress, silent

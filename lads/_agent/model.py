@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
-from lads._outside.chat import Chat, Message
-from lads._redaction.redactor import Redactor
+from lads._clients.chat import Chat, Message
+from lads._evidence.redaction.redactor import Redactor
 from lads._values.paths import Json
 from lads._values.results import Usage
 from lads._values.runtime import Deadline, Progress

@@ -4,8 +4,8 @@ import difflib
 
 from lads._agent.answers import TEXT, one_of, read_answer, record
 from lads._agent.model import Model, prompt
-from lads._outside.chat import Message
-from lads._redaction.redactor import Redactor
+from lads._clients.chat import Message
+from lads._evidence.redaction.redactor import Redactor
 from lads._sources.workspace import Workspace
 from lads._values.errors import EditError
 

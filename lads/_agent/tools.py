@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from lads._agent.answers import INTEGER, TEXT, one_of, record
-from lads._graph.events import read_event
-from lads._incidents.collecting import as_source
-from lads._incidents.listing import holds_credentials, is_helm_release, trimmed
-from lads._incidents.pod_logs import PodLogs
-from lads._outside.cluster import Cluster
-from lads._redaction.redactor import Redactor
-from lads._retrieval.knowledge import Knowledge
+from lads._clients.cluster import Cluster
+from lads._evidence.collecting import as_source
+from lads._evidence.listing import holds_credentials, is_helm_release, trimmed
+from lads._evidence.pod_logs import PodLogs
+from lads._evidence.redaction.redactor import Redactor
+from lads._knowledge.knowledge import Knowledge
+from lads._kube.events import read_event
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_reading import to_yaml
 from lads._values.errors import InputError, LadsError, OutOfTimeError

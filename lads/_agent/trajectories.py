@@ -7,7 +7,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 
 from lads._agent.model import Model
-from lads._outside.cache import Cache
+from lads._clients.cache import Cache
 from lads._values.errors import ServiceError
 
 _KEPT = 50

@@ -8,20 +8,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO, Self
 
+from lads._agent.fix import Trail
 from lads._api.fixing import changes_of, fix_incident
 from lads._api.mitigating import Apply
 from lads._api.settings import Settings, load_settings
-from lads._applying.fields import DeclinedError
-from lads._applying.relaying import ShellWriter
-from lads._diagnosis.unexplained import THIN_EVIDENCE
-from lads._graph.graph import Graph
-from lads._graph.references import references
-from lads._incidents.listing import read_state
-from lads._incidents.narrowing import Neighbourhood
-from lads._incidents.pod_logs import PodLogs
-from lads._incidents.targets import read_namespace, read_target
-from lads._loop.fix import Trail
-from lads._outside.cluster import Cluster
+from lads._clients.cluster import Cluster
+from lads._deliver.apply.fields import DeclinedError
+from lads._deliver.apply.relaying import ShellWriter
+from lads._evidence.listing import read_state
+from lads._evidence.narrowing import Neighbourhood
+from lads._evidence.pod_logs import PodLogs
+from lads._evidence.targets import read_namespace, read_target
+from lads._kube.graph import Graph
+from lads._kube.references import references
+from lads._rules.unexplained import THIN_EVIDENCE
 from lads._values.errors import EditError, InputError, LadsError, ServiceError
 from lads._values.incidents import Incident
 from lads._values.objects import Ref

@@ -9,21 +9,23 @@ from pathlib import Path
 
 from lads._api.crds import crds_beside, crds_in
 from lads._api.settings import Settings
-from lads._checks.schema import schema_check
-from lads._checks.static import static_checks
-from lads._checks.waivers import fingerprint, is_ignored, read_baseline
-from lads._outside.cache import Cache
-from lads._outside.git_files import changed_since
-from lads._outside.schema_catalogs import SchemaCatalogs
-from lads._redaction.redactor import Redactor
-from lads._schemas.catalog import Schemas
+from lads._clients.cache import Cache
+from lads._clients.git_files import changed_since
+from lads._clients.schema_catalogs import SchemaCatalogs
+from lads._evidence.redaction.redactor import Redactor
+from lads._kube.schemas.catalog import Schemas
 from lads._sources.gitops.repository import pattern_of
-from lads._sources.workspace import Selection, SourceOptions, Workspace
+from lads._sources.selection import Selection
+from lads._sources.units import SourceOptions
+from lads._sources.workspace import Workspace
 from lads._values.checks import Check, Violation
 from lads._values.errors import InputError
 from lads._values.incidents import Incident
 from lads._values.objects import Location
 from lads._values.runtime import Progress
+from lads._verify.schema import schema_check
+from lads._verify.static import static_checks
+from lads._verify.waivers import fingerprint, is_ignored, read_baseline
 
 _STOP_RENDERING = ("render-failed", "yaml-syntax")
 

@@ -4,11 +4,12 @@ import contextlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from lads._outside.cluster import ApiRefusal, Cluster
-from lads._schemas.catalog import Schemas
+from lads._clients.cluster import ApiRefusal, Cluster
+from lads._kube.schemas.catalog import Schemas
+from lads._sources.text import decode
 from lads._sources.tree import is_yaml
 from lads._sources.workspace import Workspace
-from lads._sources.yaml_reading import decode, load_documents
+from lads._sources.yaml_reading import load_documents
 from lads._values.errors import InputError
 from lads._values.objects import Resource
 from lads._values.paths import lookup

@@ -9,11 +9,12 @@ from typing import Literal
 from lads._api.models import endpoint_of
 from lads._api.settings import Settings
 from lads._api.wiring import cache_of
-from lads._outside import control_plane
-from lads._outside.chat import ChatClient, Endpoint
-from lads._outside.cluster import Cluster
-from lads._outside.embedded_model import DEFAULT_MODEL, is_downloaded
-from lads._schemas.catalog import Schemas
+from lads._clients import control_plane
+from lads._clients.chat import ChatClient
+from lads._clients.cluster import Cluster
+from lads._clients.embedded_model import DEFAULT_MODEL, is_downloaded
+from lads._clients.model_http import Endpoint
+from lads._kube.schemas.catalog import Schemas
 from lads._values.errors import LadsError
 from lads._values.runtime import silent
 

@@ -8,29 +8,29 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from lads._agent.fix import Follower, Trail
+from lads._agent.fix import fix as run_loop
 from lads._agent.tools import live_source
 from lads._agent.trajectories import save_trajectory
 from lads._api.crds import crds_beside, crds_in, crds_on
 from lads._api.intake import given_incident, result_without_a_run, suspects, with_live_evidence
 from lads._api.mitigating import Apply, applying, measured, with_account
 from lads._api.settings import Settings, load_settings
-from lads._api.wiring import Asking, cache_of, kit_of, require_consistent, source_options
-from lads._applying.commands import script
-from lads._applying.managers import source_of
-from lads._applying.planning import changes_between
-from lads._incidents.documents import read_file
-from lads._loop.fix import Follower, Trail
-from lads._loop.fix import fix as run_loop
-from lads._loop.kit import Kit
-from lads._outside.cache import Cache
-from lads._outside.cluster import Cluster
-from lads._redaction.redactor import Redactor
+from lads._api.wiring import Asking, cache_of, dependencies_of, require_consistent, source_options
+from lads._clients.cache import Cache
+from lads._clients.cluster import Cluster
+from lads._deliver.apply.commands import script
+from lads._deliver.apply.managers import source_of
+from lads._deliver.apply.planning import changes_between
+from lads._evidence.documents import read_file
+from lads._evidence.redaction.redactor import Redactor
 from lads._sources.workspace import Workspace
 from lads._values.changes import ObjectChange
 from lads._values.errors import InputError
 from lads._values.incidents import Incident, InlineSource
 from lads._values.results import Result
 from lads._values.runtime import Deadline, Progress, silent
+from lads._verify.dependencies import Dependencies
 
 _MADE_BY_THE_CLUSTER = ("Endpoints", "EndpointSlice", "Event", "Lease", "Secret", "Namespace")
 
@@ -129,26 +129,26 @@ def fix_incident(
             f"{flag} needs files to write to. Give --repo, or apply the diff that is printed without {flag}"
         )
     with redactor.guarding(), ExitStack() as stack:
-        incident, workspace, kit = opened(
+        incident, workspace, deps = opened(
             incident, settings, live, redactor, deadline, stack, progress, asking, hints, crds, has_repo=has_repo
         )
         if apply:
-            kit = replace(kit, apply=applying(apply, incident, settings, deadline, stack, kit.progress))
-        stack.callback(save_trajectory, kit.model, kit.cache)
+            deps = replace(deps, apply=applying(apply, incident, settings, deadline, stack, deps.progress))
+        stack.callback(save_trajectory, deps.model, deps.cache)
         trails: list[Trail] = []
         while True:
-            result, edited = run_loop(incident, workspace, kit, trails.append)
+            result, edited = run_loop(incident, workspace, deps, trails.append)
             result = replace(result, usage=replace(result.usage, seconds=round(time.monotonic() - started, 1)))
-            is_open = result.outcome not in ("fixed", "healthy") and not (kit.apply and kit.apply.kept)
+            is_open = result.outcome not in ("fixed", "healthy") and not (deps.apply and deps.apply.kept)
             decision = steer(result) if steer and is_open and has_files and not accept else Decision(accept)
             if not decision.hint:
                 break
-            kit = _steered(kit, result, edited, decision.hint)
+            deps = _steered(deps, result, edited, decision.hint)
         if follow:
             follow(trails[-1])
-        if kit.apply:
-            result = with_account(result, kit.apply)
-        if live and not kit.has_repo:
+        if deps.apply:
+            result = with_account(result, deps.apply)
+        if live and not deps.has_repo:
             result = with_patch(result, trails[-1], incident, live)
         if result.files and (decision.accept or (write and result.outcome == "fixed")):
             edited.write()
@@ -169,7 +169,7 @@ def opened(
     crds: Sequence[Path] = (),
     *,
     has_repo: bool,
-) -> tuple[Incident, Workspace, Kit]:
+) -> tuple[Incident, Workspace, Dependencies]:
     """All that a run starts from. What is started is stopped when `stack` closes."""
     workspace = _sources(incident, settings, cache_of(settings, progress), has_repo=has_repo)
     redactor.learn(workspace.objects)
@@ -177,26 +177,26 @@ def opened(
         redactor.learn_text(text)
     if live and incident.evidence.measurements is None:
         incident = measured(incident, live, deadline, progress)
-    kit = kit_of(settings, incident, live, redactor, deadline, stack, progress, asking or Asking())
+    deps = dependencies_of(settings, incident, live, redactor, deadline, stack, progress, asking or Asking())
     served = crds_on(live, workspace.objects) if live else ()
-    definitions = [*crds_beside(workspace, kit.schemas), *served, *crds_in(crds)]
+    definitions = [*crds_beside(workspace, deps.schemas), *served, *crds_in(crds)]
     is_live = not (has_repo or incident.sources)
-    kit = replace(
-        kit,
-        schemas=kit.schemas.with_crds(definitions),
+    deps = replace(
+        deps,
+        schemas=deps.schemas.with_crds(definitions),
         crds=tuple(definitions),
         told=tuple(hints),
         has_repo=not is_live,
     )
-    return incident, workspace, kit
+    return incident, workspace, deps
 
 
-def _steered(kit: Kit, result: Result, edited: Workspace, hint: str) -> Kit:
-    kit.redactor.learn_text(hint)
+def _steered(deps: Dependencies, result: Result, edited: Workspace, hint: str) -> Dependencies:
+    deps.redactor.learn_text(hint)
     if not result.files:
-        return replace(kit, told=(*kit.told, hint))
+        return replace(deps, told=(*deps.told, hint))
     refusal = f"I refuse this edit, because: {hint}\n{result.redacted_diff}"
-    return replace(kit, told=(*kit.told, refusal), refused=kit.refused | {edited.diff()})
+    return replace(deps, told=(*deps.told, refusal), refused=deps.refused | {edited.diff()})
 
 
 def _sources(incident: Incident, settings: Settings, cache: Cache, *, has_repo: bool) -> Workspace:

@@ -13,19 +13,19 @@ from pathlib import Path
 from lads._api.crds import crds_in, crds_on
 from lads._api.models import endpoint_of
 from lads._api.settings import Settings
-from lads._api.wiring import Asking, cache_of, kit_of, require_consistent, source_options
-from lads._incidents.listing import read_state
-from lads._intents.amounts import amount_of
-from lads._intents.ceilings import Ceiling, Prices, cluster_ceilings
-from lads._intents.drafts import ChartDraft, Draft, ManifestDraft, RepoDraft, Scratch, SystemDraft, holds_manifests
-from lads._intents.needs import Need
-from lads._intents.reading import secrets_in
-from lads._loop.generate import generate as run_loop
-from lads._loop.judging import Commission
-from lads._outside.cache import Cache
-from lads._outside.cluster import Cluster
-from lads._redaction.diffs import without_secret_context
-from lads._redaction.redactor import Redactor
+from lads._api.wiring import Asking, cache_of, dependencies_of, require_consistent, source_options
+from lads._clients.cache import Cache
+from lads._clients.cluster import Cluster
+from lads._evidence.listing import read_state
+from lads._evidence.redaction.diffs import without_secret_context
+from lads._evidence.redaction.redactor import Redactor
+from lads._generate.amounts import amount_of
+from lads._generate.ceilings import Ceiling, Prices, cluster_ceilings
+from lads._generate.drafts import ChartDraft, Draft, ManifestDraft, RepoDraft, Scratch, SystemDraft, holds_manifests
+from lads._generate.generate import generate as run_loop
+from lads._generate.judging import Commission
+from lads._generate.needs import Need
+from lads._generate.reading import secrets_in
 from lads._sources.saving import save
 from lads._sources.text import file_diff
 from lads._sources.tree import Tree
@@ -82,11 +82,11 @@ def generate(
         draft = _draft(order, text, Scratch(folder, order.namespace, cache, source_options(settings)))
         redactor.learn(draft.start.objects)
         surroundings = Incident(folder, (), _evidence(order, settings, live, draft), namespace=order.namespace)
-        kit = kit_of(settings, surroundings, None, redactor, deadline, stack, progress, asking or Asking())
+        deps = dependencies_of(settings, surroundings, None, redactor, deadline, stack, progress, asking or Asking())
         ceilings += cluster_ceilings(surroundings.evidence.objects)
         commission = Commission(intent, draft, surroundings, ceilings, prices, endpoint_of(settings) is not None)
         try:
-            result, sources = run_loop(commission, kit)
+            result, sources = run_loop(commission, deps)
         except EditError as error:
             raise InputError(f"{target or order.repo or 'the values'} cannot be changed: {error}") from None
         is_wanted = order.may_write and sources is not None and (result.outcome == "generated" or order.accept)

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from lads._graph.health import symptoms
-from lads._graph.owners import owner
-from lads._incidents.collecting import observed, workload_of
-from lads._incidents.formats import Payload, incident_in_text, parse_payload
-from lads._incidents.merging import as_one, by_workload
-from lads._incidents.namespaces import meant_namespace
-from lads._incidents.native import require_folder
-from lads._incidents.targets import is_target, presumed_workload, read_namespace, read_target
-from lads._incidents.text import plain
-from lads._outside.cluster import Cluster
-from lads._redaction.redactor import Redactor
+from lads._clients.cluster import Cluster
+from lads._evidence.collecting import observed, workload_of
+from lads._evidence.formats import Payload, incident_in_text, parse_payload
+from lads._evidence.merging import as_one, by_workload
+from lads._evidence.namespaces import meant_namespace
+from lads._evidence.native import require_folder
+from lads._evidence.redaction.redactor import Redactor
+from lads._evidence.targets import is_target, presumed_workload, read_namespace, read_target
+from lads._evidence.text import plain
+from lads._kube.health import symptoms
+from lads._kube.owners import owner
 from lads._values.errors import InputError
 from lads._values.incidents import Incident
 from lads._values.objects import Ref, Resource

@@ -8,26 +8,26 @@ from functools import partial
 from pathlib import Path
 
 from lads._api.settings import Settings
-from lads._applying.fields import DeclinedError
-from lads._applying.records import last_record, new_record
-from lads._applying.undoing import take_back
-from lads._applying.writing import ClusterWriter, Confirm, Writer
-from lads._checks.recovery import Recovery
-from lads._graph.health import symptoms
-from lads._graph.rollouts import ROLLED_OUT
-from lads._graph.strain import may_be_starving
-from lads._incidents.listing import read_state
-from lads._incidents.measuring import measure
-from lads._incidents.narrowing import Neighbourhood
-from lads._incidents.pod_logs import PodLogs, runs
-from lads._loop.kit import Applying
-from lads._outside.cluster import Cluster
+from lads._clients.cluster import Cluster
+from lads._deliver.apply.fields import DeclinedError
+from lads._deliver.apply.records import last_record, new_record
+from lads._deliver.apply.undoing import take_back
+from lads._deliver.apply.writing import ClusterWriter, Confirm, Writer
+from lads._evidence.listing import read_state
+from lads._evidence.measuring import measure
+from lads._evidence.narrowing import Neighbourhood
+from lads._evidence.pod_logs import PodLogs, runs
+from lads._kube.health import symptoms
+from lads._kube.rollouts import ROLLED_OUT
+from lads._kube.strain import may_be_starving
 from lads._values.changes import ObjectChange
 from lads._values.errors import ServiceError
 from lads._values.incidents import Evidence, Incident
 from lads._values.objects import Ref
 from lads._values.results import CheckReport, Result
 from lads._values.runtime import Deadline, Progress
+from lads._verify.dependencies import Applying
+from lads._verify.recovery import Recovery
 
 _MEASURING_SECONDS = 40
 _LISTENING_SECONDS = 15

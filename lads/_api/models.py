@@ -6,9 +6,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from lads._api.settings import Settings
-from lads._outside.cache import Cache
-from lads._outside.chat import ChatClient
-from lads._outside.model_http import Endpoint, split_provider
+from lads._clients.cache import Cache
+from lads._clients.chat import ChatClient
+from lads._clients.model_http import Endpoint, split_provider
 from lads._values.runtime import Deadline
 
 _KEYS = "model-keys"
@@ -26,8 +26,8 @@ def endpoint_of(settings: Settings) -> Endpoint | None:
 
 def chat_of(settings: Settings, cache: Cache, stack: ExitStack, deadline: Deadline | None = None) -> ChatClient:
     """The user's server, or else the embedded model, which runs until `stack` closes."""
-    from lads._outside.embedded_chat import EmbeddedChat
-    from lads._outside.embedded_model import embedded_model
+    from lads._clients.embedded_chat import EmbeddedChat
+    from lads._clients.embedded_model import embedded_model
 
     if endpoint := endpoint_of(settings):
         return EmbeddedChat(endpoint, cache) if _key_of_own_server(settings) else ChatClient(endpoint, deadline)
@@ -52,7 +52,7 @@ def escalated(settings: Settings) -> Settings:
 @contextmanager
 def shared_model(settings: Settings, cache: Cache, port: int) -> Iterator[Endpoint]:
     """The embedded model for many runs. Its key is left where only this user's runs can read it."""
-    from lads._outside.embedded_model import embedded_model
+    from lads._clients.embedded_model import embedded_model
 
     key = settings.api_key.get_secret_value().strip() if settings.api_key else None
     with embedded_model(

@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from lads._outside.forge import Forge
-from lads._outside.gitea import Gitea
-from lads._outside.github import GitHub, GitHubApp
-from lads._outside.gitlab import GitLab
-from lads._pulls.rules import Rules
+from lads._clients.forge import Forge
+from lads._clients.gitea import Gitea
+from lads._clients.github import GitHub, GitHubApp
+from lads._clients.gitlab import GitLab
+from lads._deliver.pulls.rules import Rules
 from lads._values.errors import InputError
 from lads._values.runtime import Progress
 

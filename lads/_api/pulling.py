@@ -8,21 +8,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from lads._agent.fix import Trail
 from lads._api.fixing import fix_incident
 from lads._api.intake import result_without_a_run
 from lads._api.pull_settings import PullSettings
 from lads._api.settings import Settings
 from lads._api.wiring import Asking, cache_of, source_options
-from lads._loop.fix import Trail
-from lads._outside.cluster import ApiRefusal, Cluster
-from lads._outside.forge import Forge
-from lads._outside.git_clone import Clone, Origin
-from lads._pulls.body import body_of
-from lads._pulls.branches import branch_name, commits_of
-from lads._pulls.marker import marker_for
-from lads._pulls.proposal import Proposal
-from lads._pulls.publishing import Offer, open_pulls, publish, withdraw_stale
-from lads._pulls.titles import pull_title
+from lads._clients.cluster import ApiRefusal, Cluster
+from lads._clients.forge import Forge
+from lads._clients.git_clone import Clone, Origin
+from lads._deliver.pulls.body import body_of
+from lads._deliver.pulls.branches import branch_name, commits_of
+from lads._deliver.pulls.marker import marker_for
+from lads._deliver.pulls.proposal import Proposal
+from lads._deliver.pulls.publishing import Offer, open_pulls, publish, withdraw_stale
+from lads._deliver.pulls.titles import pull_title
 from lads._sources.workspace import Workspace
 from lads._values.errors import InputError, TemporaryError
 from lads._values.incidents import Incident, InlineSource, PathSource

@@ -6,14 +6,14 @@ from datetime import UTC, datetime
 
 import jinja2
 
+from lads._agent.fix import Trail
 from lads._agent.review import shown_diff
-from lads._loop.fix import Trail
-from lads._loop.verdicts import Verdict
-from lads._pulls.body import PROOFS
-from lads._redaction.redactor import Redactor
+from lads._deliver.pulls.body import PROOFS
+from lads._evidence.redaction.redactor import Redactor
 from lads._values.edits import in_words
 from lads._values.incidents import Incident
 from lads._values.results import CheckReport, ProbeReport, Result
+from lads._verify.verdicts import Verdict
 
 _LONGEST_COMPLAINT = 20_000
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Literal
 
 from lads._api.sweeping import Sweep
-from lads._diagnosis.survey.causes import Cause
-from lads._incidents.saving import file_name, incident_document, write_incident
-from lads._outside.cluster import Cluster
-from lads._redaction.redactor import Redactor
+from lads._clients.cluster import Cluster
+from lads._evidence.redaction.redactor import Redactor
+from lads._evidence.saving import file_name, incident_document, write_incident
+from lads._rules.survey.causes import Cause
 from lads._values.objects import Ref
 
 

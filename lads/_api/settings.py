@@ -8,9 +8,9 @@ import platformdirs
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
-from lads._graph.kinds import add_kinds
-from lads._outside.schema_catalogs import PUBLIC_CATALOGS
-from lads._sources.yaml_reading import decode
+from lads._clients.schema_catalogs import PUBLIC_CATALOGS
+from lads._kube.kinds import add_kinds
+from lads._sources.text import decode
 from lads._values.errors import InputError
 
 FILE_NAME = "lads.toml"

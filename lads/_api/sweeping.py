@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from lads._diagnosis.survey.causes import Cause
-from lads._diagnosis.survey.survey import survey
-from lads._incidents.listing import read_state
-from lads._incidents.narrowing import Neighbourhood, without_troubles_of
-from lads._incidents.pod_logs import PodLogs
-from lads._incidents.text import plain
-from lads._outside.cluster import Cluster
-from lads._redaction.redactor import Redactor
+from lads._clients.cluster import Cluster
+from lads._evidence.listing import read_state
+from lads._evidence.narrowing import Neighbourhood, without_troubles_of
+from lads._evidence.pod_logs import PodLogs
+from lads._evidence.redaction.redactor import Redactor
+from lads._evidence.text import plain
+from lads._rules.survey.causes import Cause
+from lads._rules.survey.survey import survey
 from lads._values.incidents import Evidence, Incident
 from lads._values.objects import Ref, Resource
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from lads._agent.fix import Trail
 from lads._api.fixing import fix_incident
 from lads._api.settings import Settings
-from lads._loop.fix import Trail
-from lads._outside.cluster import Cluster
-from lads._retrieval.shots import save_shot
-from lads._retrieval.teaching import shot_of
+from lads._clients.cluster import Cluster
+from lads._knowledge.shots import save_shot
+from lads._knowledge.teaching import shot_of
 from lads._values.incidents import Incident
 from lads._values.results import Result
 from lads._values.runtime import Progress

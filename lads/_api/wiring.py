@@ -8,27 +8,27 @@ from dataclasses import dataclass, field
 from lads._agent.model import Model
 from lads._api.models import chat_of, endpoint_of, escalated
 from lads._api.settings import Settings
-from lads._checks.policy import read_policy
-from lads._loop.kit import Admit, Kit, Run
-from lads._outside.bundled import bundled
-from lads._outside.cache import Cache
-from lads._outside.chat import Chat
-from lads._outside.cluster import Cluster
-from lads._outside.git_history import last_change, last_commit
-from lads._outside.lazy_control_plane import LazyControlPlane
-from lads._outside.programs import NoBuildError
-from lads._outside.schema_catalogs import SchemaCatalogs
-from lads._redaction.redactor import Redactor
-from lads._retrieval.knowledge import Knowledge
-from lads._retrieval.shots import read_shots
-from lads._schemas.catalog import Schemas
-from lads._sources.workspace import SourceOptions
+from lads._clients.bundled import bundled
+from lads._clients.cache import Cache
+from lads._clients.chat import Chat
+from lads._clients.cluster import Cluster
+from lads._clients.git_history import last_change, last_commit
+from lads._clients.lazy_control_plane import LazyControlPlane
+from lads._clients.programs import NoBuildError
+from lads._clients.schema_catalogs import SchemaCatalogs
+from lads._evidence.redaction.redactor import Redactor
+from lads._knowledge.knowledge import Knowledge
+from lads._knowledge.shots import read_shots
+from lads._kube.schemas.catalog import Schemas
+from lads._sources.units import SourceOptions
 from lads._values.checks import Check
 from lads._values.errors import InputError
 from lads._values.incidents import Incident
 from lads._values.objects import Ref, Resource
 from lads._values.runtime import Deadline, Progress, silent
 from lads._values.techniques import Techniques
+from lads._verify.dependencies import Admit, Dependencies, Run
+from lads._verify.policy import read_policy
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def require_consistent(settings: Settings) -> None:
         raise InputError("--verify run needs a disposable cluster to run the pods on. Name its context with --trial")
 
 
-def kit_of(
+def dependencies_of(
     settings: Settings,
     incident: Incident,
     live: Cluster | None,
@@ -98,7 +98,7 @@ def kit_of(
     stack: ExitStack,
     progress: Progress,
     asking: Asking,
-) -> Kit:
+) -> Dependencies:
     """What is started is stopped when `stack` closes."""
 
     def tell(message: str) -> None:
@@ -115,7 +115,7 @@ def kit_of(
         else None
     )
     plane = stack.enter_context(LazyControlPlane(cache))
-    return Kit(
+    return Dependencies(
         cache=cache,
         schemas=Schemas(settings.kubernetes_version, SchemaCatalogs(settings.schema_catalogs, cache)),
         policy=read_policy([bundled("validators") / "risk.yaml", *settings.policy]),
@@ -138,7 +138,7 @@ def _admitter(trial: Cluster | None, plane: LazyControlPlane, incident: Incident
     def admit(
         objects: Sequence[Resource], *, deleted: Collection[Ref] = (), definitions: Sequence[Resource] = ()
     ) -> Check:
-        from lads._checks.admission import admit
+        from lads._verify.admission import admit
 
         if trial:
             return admit(trial, objects, incident.evidence, own_cluster=False, deadline=deadline, deleted=deleted)
@@ -162,7 +162,7 @@ def _admitter(trial: Cluster | None, plane: LazyControlPlane, incident: Incident
 def _runner(
     cluster: Cluster, settings: Settings, incident: Incident, progress: Progress, deadline: Deadline, stack: ExitStack
 ) -> Run:
-    from lads._checks.trial import Trial
+    from lads._verify.trial import Trial
 
     trial = Trial(
         cluster,

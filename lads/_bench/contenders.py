@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
 from lads._api.models import endpoint_of
 from lads._api.settings import Settings
 from lads._bench.records import Exchange
-from lads._outside.chat import ChatClient
-from lads._outside.embedded_model import DEFAULT_MODEL
-from lads._outside.model_http import split_provider
+from lads._clients.chat import ChatClient
+from lads._clients.embedded_model import DEFAULT_MODEL
+from lads._clients.model_http import split_provider
 from lads._values.errors import InputError
 
 _SIZE = re.compile(r"(?<![a-z0-9.])(\d+(?:\.\d+)?)([bm])(?![a-z])", re.IGNORECASE)

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from lads._bench.records import Record, Sitting
-from lads._sources.yaml_reading import decode
+from lads._sources.text import decode
 from lads._values.errors import InputError
 
 FORMAT = 1

@@ -25,8 +25,8 @@ def add(
     from lads._api.settings import load_settings
     from lads._api.wiring import cache_of
     from lads._bench.incidents.adding import add_case
-    from lads._incidents.native import read_incident
-    from lads._sources.yaml_reading import decode
+    from lads._evidence.native import read_incident
+    from lads._sources.text import decode
 
     try:
         script = decode(check.read_bytes(), str(check)) if check else None

@@ -45,8 +45,8 @@ def check(
     """Run the static checks alone, with no model and no cluster."""
     from lads._api.checking import check_paths
     from lads._api.settings import load_settings
-    from lads._checks import waivers
     from lads._cli import check_output
+    from lads._verify import waivers
 
     if not (paths or since or changed):
         raise InputError("name what to check, such as: lads check .")

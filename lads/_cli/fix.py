@@ -16,7 +16,7 @@ from lads._values.errors import InputError
 from lads._values.runtime import silent
 
 if TYPE_CHECKING:
-    from lads._loop.fix import Trail
+    from lads._agent.fix import Trail
     from lads._values.changes import ObjectChange
 
 
@@ -60,7 +60,7 @@ def fix(
     from lads._api.mitigating import Apply
     from lads._api.wiring import Asking
     from lads._cli.steering import Steering
-    from lads._outside.cluster import Cluster
+    from lads._clients.cluster import Cluster
 
     if yes and not apply:
         raise InputError("--yes answers the questions of --apply CONTEXT, which was not given")
@@ -96,7 +96,7 @@ def fix(
     elif output is Format.TEXT:
         steering.show(result)
     elif output is Format.MARKDOWN:
-        from lads._pulls.body import summary_of
+        from lads._deliver.pulls.body import summary_of
 
         sys.stdout.buffer.write(summary_of(result).encode())
     else:
@@ -117,7 +117,7 @@ def fix(
 
 
 def _for_a_cluster(output: Format, changes: list["ObjectChange"], context: str | None) -> str:
-    from lads._applying.commands import script
-    from lads._applying.playbook import playbook
+    from lads._deliver.apply.commands import script
+    from lads._deliver.apply.playbook import playbook
 
     return script(changes, context) if output is Format.PATCH else playbook(changes, context)

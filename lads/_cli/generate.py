@@ -53,7 +53,7 @@ def generate(
     """Write Helm values or manifests from an intent, and check that they meet it."""
     from lads._api import generating
     from lads._api.wiring import Asking
-    from lads._outside.cluster import Cluster
+    from lads._clients.cluster import Cluster
 
     settings = flags.settings(repo)
     result = generating.generate(

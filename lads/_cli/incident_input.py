@@ -14,7 +14,7 @@ from lads._values.errors import InputError
 
 if TYPE_CHECKING:
     from lads._api.settings import Settings
-    from lads._outside.cluster import Cluster
+    from lads._clients.cluster import Cluster
     from lads._values.incidents import Incident
 
 Target = Annotated[
@@ -49,9 +49,9 @@ def read_input(
     repo: Path | None,
 ) -> Input:
     from lads._api.intake import given_incident, live_incident, told_incident, with_live_evidence
-    from lads._incidents.documents import MAX_BYTES, read_file
-    from lads._incidents.targets import is_target
-    from lads._outside.cluster import Cluster
+    from lads._clients.cluster import Cluster
+    from lads._evidence.documents import MAX_BYTES, read_file
+    from lads._evidence.targets import is_target
 
     if file is None:
         if target and os.path.isfile(target):  # noqa: PTH113 (Path raises on a long sentence)

@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 from lads._cli import options, terminal
 
 if TYPE_CHECKING:
-    from lads._retrieval.knowledge import Knowledge
+    from lads._knowledge.knowledge import Knowledge
 
 app = Typer(help="The docs that the model reads.", no_args_is_help=True)
 

@@ -36,7 +36,7 @@ def pr(
     from lads._api.pulling import project_at
     from lads._api.settings import load_table
     from lads._api.wiring import cache_of
-    from lads._outside.git_clone import origin_of
+    from lads._clients.git_clone import origin_of
 
     named = {"forge": forge, "forge_url": forge_url, "project": project}
     pulls = load_table(PullSettings, "pr", flags.config, **named, base=base, environment=environment)

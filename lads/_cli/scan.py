@@ -30,7 +30,7 @@ def scan(
     """List what is wrong on a cluster, one cause at a time. It only reads, and never a Secret."""
     from lads._api import scanning
     from lads._api.settings import load_settings
-    from lads._outside.cluster import Cluster
+    from lads._clients.cluster import Cluster
 
     cluster = Cluster.connect(live, load_settings(config, kubeconfig=kubeconfig).kubeconfig, writable=False)
     result = scanning.scan(cluster, namespace.strip().lower(), save)

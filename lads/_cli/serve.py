@@ -35,9 +35,9 @@ def serve(
     """Run the bot: alerts come in on /webhook, and one pull request goes out for each cause."""
     from lads._api.pull_settings import PullSettings
     from lads._api.settings import load_table
-    from lads._bot import server
-    from lads._bot.settings import ServeSettings
-    from lads._outside.git_clone import Origin, origin_of
+    from lads._clients.git_clone import Origin, origin_of
+    from lads._deliver.bot import server
+    from lads._deliver.bot.settings import ServeSettings
 
     named = {"forge": forge, "forge_url": forge_url, "project": project}
     pulls = load_table(PullSettings, "pr", flags.config, **named, base=base, environment=environment)

@@ -27,7 +27,7 @@ def undo(
     """Take back the last --apply on a cluster, even one that was killed."""
     from lads._api import mitigating
     from lads._api.settings import load_settings
-    from lads._outside.cluster import Cluster
+    from lads._clients.cluster import Cluster
 
     settings = load_settings(config, kubeconfig=kubeconfig)
     cluster = Cluster.connect(apply, settings.kubeconfig, writable=True)

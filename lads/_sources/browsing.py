@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from lads._outside import git_files
+from lads._clients import git_files
 from lads._sources.helm.charts import FETCHED, Chart
 from lads._sources.text import decode
 from lads._sources.tree import MAX_FILE_BYTES, MAX_FILES, Tree, folder_of, is_inside, joined

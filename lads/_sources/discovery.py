@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lads._schemas.crds import custom_kinds
+from lads._kube.schemas.crds import custom_kinds
 from lads._sources.gitops.delivery import Delivery
 from lads._sources.helm.release import Release, values_files_for
 from lads._sources.kustomize.origins import origins_of, without_hash

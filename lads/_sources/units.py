@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
-from lads._outside.cache import Cache
+from lads._clients.cache import Cache
 from lads._sources.helm.charts import Chart
 from lads._sources.steps import steps_between
 from lads._sources.tree import Tree, is_inside

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from lads._outside.cache import Cache
+from lads._clients.cache import Cache
 from lads._sources.browsing import ChartFile, chart_file, fetched_files, is_text_file, visible_files
 from lads._sources.discovery import definitions_in, sources_of
 from lads._sources.editing import Editor, find

@@ -5,14 +5,14 @@ from typing import Any, Literal
 
 from lads._values.results import Attempt, CheckReport, Decider, Usage
 
-Standing = Literal["met", "not met", "not checkable"]
+Grade = Literal["met", "not met", "not checkable"]
 _EXIT_CODES = {"generated": 0, "unresolved": 1, "abstained": 3, "suggested": 5}
 
 
 @dataclass(frozen=True)
 class RequirementReport:
     text: str
-    status: Standing
+    status: Grade
     detail: str
     decided_by: Decider = "code"
     predicates: tuple[str, ...] = ()

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from lads._outside import programs
+from lads._clients import programs
 from lads._values.errors import ServiceError
 from scripts.rig.layout import SYSTEM_PATH, CannotRunHere, Rig
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
-from lads._outside.cache import Cache
+from lads._clients.cache import Cache
 from lads._values.errors import ServiceError
 
 NODE = "lads-node"

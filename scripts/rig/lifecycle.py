@@ -8,8 +8,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from lads._outside.cluster import Cluster
-from lads._outside.processes import free_port
+from lads._clients.cluster import Cluster
+from lads._clients.processes import free_port
 from lads._values.errors import ServiceError
 from lads._values.paths import lookup
 from scripts.rig import cgroups, credentials, images, install, layout, settings

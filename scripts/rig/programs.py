@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lads._outside import programs
+from lads._clients import programs
 from scripts.rig import images, install
 from scripts.rig.layout import SYSTEM_PATH, Rig
 from scripts.rig.registry import Files, Registry

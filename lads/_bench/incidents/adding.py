@@ -19,11 +19,12 @@ from lads._bench.incidents.rendering import (
     inside,
     is_manifest,
 )
-from lads._incidents.saving import incident_document
-from lads._outside.cache import Cache
-from lads._outside.git_files import commit_of, files_at
-from lads._redaction.redactor import Redactor
-from lads._sources.yaml_reading import decode, load_documents
+from lads._clients.cache import Cache
+from lads._clients.git_files import commit_of, files_at
+from lads._evidence.redaction.redactor import Redactor
+from lads._evidence.saving import incident_document
+from lads._sources.text import decode
+from lads._sources.yaml_reading import load_documents
 from lads._values.errors import InputError
 from lads._values.incidents import ChartSource, Incident, Source
 from lads._values.paths import leaves

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from lads._sources.yaml_reading import decode
+from lads._sources.text import decode
 from lads._values.errors import InputError
 
 FORMAT = 1

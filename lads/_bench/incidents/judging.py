@@ -10,8 +10,8 @@ from lads._bench.incidents.case import Case, Chart
 from lads._bench.incidents.proving import failure_of
 from lads._bench.incidents.rendering import Files, Renderer, RenderError, Values, changed_paths, inside
 from lads._bench.records import Flaw, Verdict
-from lads._outside.cache import Cache
-from lads._outside.kubectl import Kubectl
+from lads._clients.cache import Cache
+from lads._clients.kubectl import Kubectl
 from lads._values.errors import InputError
 
 

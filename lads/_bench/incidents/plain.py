@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections.abc import Mapping
 
-from lads._outside.chat import Chat, Message
-from lads._outside.model_http import ContextOverflowError
-from lads._redaction.redactor import Redactor
-from lads._sources.yaml_reading import decode
+from lads._clients.chat import Chat, Message
+from lads._clients.model_http import ContextOverflowError
+from lads._evidence.redaction.redactor import Redactor
+from lads._sources.text import decode
 from lads._values.errors import OutOfTimeError
 from lads._values.incidents import ChartSource, Incident, Source
 from lads._values.objects import Resource

@@ -11,9 +11,9 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.resolver import VersionedResolver
 
 from lads._bench.incidents.case import Chart
-from lads._outside import helm, kustomize
-from lads._outside.cache import Cache
-from lads._outside.renderers import Output
+from lads._clients import helm, kustomize
+from lads._clients.cache import Cache
+from lads._clients.renderers import Output
 
 Files = Mapping[str, bytes]
 Values = dict[str, Any]

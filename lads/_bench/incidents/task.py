@@ -15,9 +15,9 @@ from lads._bench.incidents.judging import Judge, Ruling, objects_of
 from lads._bench.incidents.rendering import Files
 from lads._bench.records import Score
 from lads._bench.tasks import Setup
-from lads._incidents.native import read_incident
-from lads._outside.git_files import apply_diff
-from lads._redaction.redactor import Redactor
+from lads._clients.git_files import apply_diff
+from lads._evidence.native import read_incident
+from lads._evidence.redaction.redactor import Redactor
 from lads._values.incidents import Incident
 from lads._values.results import Result
 from lads._values.runtime import Deadline

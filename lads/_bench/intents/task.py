@@ -13,8 +13,8 @@ from lads._bench.arms import Arm
 from lads._bench.intents.predicates import TESTS, holds
 from lads._bench.records import Score
 from lads._bench.tasks import Setup
-from lads._intents.words import read_data
-from lads._outside.cache import Cache
+from lads._clients.cache import Cache
+from lads._generate.words import read_data
 from lads._sources.workspace import Workspace
 from lads._values.errors import InputError
 from lads._values.incidents import ChartSource, PathSource

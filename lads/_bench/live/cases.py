@@ -5,7 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from lads._sources.yaml_reading import decode, load_documents
+from lads._sources.text import decode
+from lads._sources.yaml_reading import load_documents
 from lads._values.errors import InputError
 
 FAULTS = "faults.yaml"

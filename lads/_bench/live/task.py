@@ -13,7 +13,7 @@ from lads._bench.live.cases import FAULTS, Case, read_cases, read_text
 from lads._bench.live.staging import Copy, deployed
 from lads._bench.records import Score, Verdict
 from lads._bench.tasks import Setup, Task, UsageError
-from lads._outside.cluster import Cluster
+from lads._clients.cluster import Cluster
 from lads._values.objects import Ref, Resource
 from lads._values.paths import ABSENT, differences, dotted
 from lads._values.results import Result

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from lads._outside import helm
-from lads._outside.cache import Cache
+from lads._clients import helm
+from lads._clients.cache import Cache
 from lads._sources.gitops.repository import Repository, pattern_of
 from lads._sources.helm.charts import merged
 from lads._sources.steps import with_strings

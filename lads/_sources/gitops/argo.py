@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from lads._outside.git import without_credentials
+from lads._clients.git import without_credentials
 from lads._sources.gitops.application_sets import Expansion
 from lads._sources.gitops.declared import Declared, Setter, strings, syntax_errors
 from lads._sources.gitops.repository import Repository, name_of, pattern_of

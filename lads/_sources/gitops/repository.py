@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from lads._outside.git import without_credentials
-from lads._outside.git_files import Checkout, checkout_at
+from lads._clients.git import without_credentials
+from lads._clients.git_files import Checkout, checkout_at
 from lads._sources.manifests import ManifestFile
 from lads._sources.tree import Tree, is_inside, is_yaml, joined
 from lads._sources.units import Setting

@@ -5,7 +5,7 @@ import functools
 import re
 from dataclasses import dataclass
 
-from lads._schemas.catalog import Schemas
+from lads._kube.schemas.catalog import Schemas
 from lads._sources.helm.charts import Chart
 from lads._sources.tree import is_yaml
 from lads._sources.units import Setting

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from lads._outside import helm
+from lads._clients import helm
 from lads._sources.helm.charts import Chart
 from lads._sources.tree import Tree
 from lads._sources.units import Setting

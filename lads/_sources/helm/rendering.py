@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from lads._outside import helm
-from lads._outside.renderers import Output
+from lads._clients import helm
+from lads._clients.renderers import Output
 from lads._sources.helm.capabilities import capabilities
 from lads._sources.helm.charts import Chart, merged
 from lads._sources.manifests import objects_in

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from lads._outside.git import without_credentials
+from lads._clients.git import without_credentials
 from lads._sources.kustomize.remote import remote
 from lads._sources.steps import with_value
 from lads._sources.tree import Tree, is_inside, joined

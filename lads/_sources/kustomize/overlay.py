@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lads._outside import kustomize
+from lads._clients import kustomize
 from lads._sources.gitops.controllers import deployers
 from lads._sources.kustomize.layers import FILE_NAMES, Stack
 from lads._sources.kustomize.origins import GENERATORS, origin_of, origins_of, without_hash

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import parse_qs
 
-from lads._outside import git
-from lads._outside.git_files import files_at
+from lads._clients import git
+from lads._clients.git_files import files_at
 from lads._sources.tree import MAX_FILE_BYTES
 from lads._sources.units import Setting
 from lads._values.errors import InputError, ServiceError

@@ -1,0 +1,62 @@
+"""One JSON object a line, on standard error."""
+
+import json
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from lads._evidence.redaction.redactor import Redactor, crash_report
+from lads._values.errors import LadsError
+from lads._values.objects import Resource
+
+_logger = logging.getLogger("lads")
+
+
+@dataclass(frozen=True)
+class Secrecy:
+    """Makes redactors that know the bot's own credentials. One that was kept would grow without end."""
+
+    credentials: Sequence[str] = field(repr=False)
+
+    def redactor(self) -> Redactor:
+        redactor, data = Redactor(), {f"token-{index}": each for index, each in enumerate(self.credentials) if each}
+        redactor.learn([Resource.of({"kind": "Secret", "metadata": {"name": "credentials"}, "stringData": data})])
+        return redactor
+
+    def redact(self, text: str) -> str:
+        return self.redactor().redact(text)
+
+
+class _JsonLines(logging.Formatter):
+    def __init__(self, secrecy: Secrecy) -> None:
+        super().__init__()
+        self._secrecy = secrecy
+
+    def format(self, record: logging.LogRecord) -> str:
+        redact = self._secrecy.redactor().redact
+        facts = {"message": record.getMessage(), **getattr(record, "facts", {})}
+        facts |= {"traceback": crash_report(record.exc_info[1])} if record.exc_info and record.exc_info[1] else {}
+        moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        clean = {name: redact(value) if isinstance(value, str) else value for name, value in facts.items()}
+        return json.dumps({"time": moment, "level": record.levelname.lower(), **clean})
+
+
+def start_logging(secrecy: Secrecy) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonLines(secrecy))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(capture=True)
+    _logger.setLevel(logging.INFO)
+
+
+def log(message: str, **facts: object) -> None:
+    _logger.info(message, extra={"facts": facts})
+
+
+def log_failure(error: Exception, **facts: object) -> str:
+    """Returns what may be shown of it. A crash's own words can quote data that no redactor has seen."""
+    is_expected = isinstance(error, LadsError | OSError)
+    words = str(error) if is_expected else f"an error in lads: {type(error).__name__}"
+    _logger.error(words, exc_info=None if is_expected else error, extra={"facts": facts})
+    return words

@@ -1,0 +1,152 @@
+"""Starts the bot. The worker has the main thread, so that a SIGTERM unwinds its trial and its servers."""
+
+import asyncio
+import contextlib
+import resource
+import shutil
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import uvicorn
+from fastapi import FastAPI
+from filelock import FileLock, Timeout
+from uvicorn.protocols.http.h11_impl import H11Protocol
+
+from lads._api.pull_settings import PullSettings, forge_of
+from lads._api.pulling import project_at
+from lads._api.settings import Settings
+from lads._api.wiring import require_consistent
+from lads._clients.cluster import Cluster
+from lads._clients.git_clone import Origin
+from lads._clients.http_trust import is_loopback
+from lads._clients.kubeconfig import Connection
+from lads._deliver.bot.budget import Budget
+from lads._deliver.bot.handling import Handler, backoff
+from lads._deliver.bot.logs import Secrecy, log, log_failure, start_logging
+from lads._deliver.bot.metrics import Metrics
+from lads._deliver.bot.settings import ServeSettings
+from lads._deliver.bot.store import Store
+from lads._deliver.bot.web import web_app
+from lads._deliver.bot.worker import Worker
+from lads._values.errors import InputError, ServiceError
+
+_IDLE_SECONDS = 0.25
+_LONGEST_PAUSE = 60
+_REQUEST_SECONDS = 30.0
+_MOST_CONNECTIONS = 1024
+
+
+def serve(
+    own: ServeSettings, pulls: PullSettings, settings_in: Callable[[Path | None], Settings], origin: Origin
+) -> None:
+    """Returns only by an exception. Bad settings stop it at once, and a service that is down is waited for."""
+    settings, forge, context = settings_in(None), forge_of(pulls, log), own.live
+    if not context:
+        raise InputError("name the cluster that the alerts are about, with --live CONTEXT")
+    if not (own.secret or is_loopback(own.address[0])):
+        raise InputError(f"set LADS_WEBHOOK_SECRET to listen on {own.listen}. With no secret, only loopback is allowed")
+    require_consistent(settings)
+    for named in filter(None, (context, settings.trial)):
+        Connection(named, settings.kubeconfig)
+    api_key = settings.api_key.get_secret_value() if settings.api_key else ""
+    secrecy = Secrecy((own.secret, pulls.token, pulls.app_key, api_key, urlsplit(origin.url).password or ""))
+    folder, trouble = own.state_dir or settings.data_dir / "bot", ""
+
+    with contextlib.ExitStack() as stack:
+        scratch = stack.enter_context(_claimed(folder.expanduser()))
+        store = stack.enter_context(contextlib.closing(Store(scratch.parent / "bot.sqlite")))
+        metrics = Metrics(store)
+        start_logging(secrecy)
+        web = stack.enter_context(serving(web_app(own, store, metrics, secrecy, scratch, lambda: trouble), own))
+        worker, failures = None, 0
+        while web.is_alive():
+            try:
+                if worker is None:
+                    project = stack.enter_context(project_at(origin, pulls, forge, scratch, own.namespaces))
+                    budget = Budget(store, metrics, own.daily_tokens)
+                    handler = Handler(project, settings_in, store, metrics, budget, secrecy)
+                    worker = Worker(
+                        own, store, handler, lambda: Cluster.connect(context, settings.kubeconfig, writable=False)
+                    )
+                worker.step()
+                trouble, failures = "", 0
+            except Exception as error:  # the queue is on disk, and the next try may go better
+                trouble, failures = secrecy.redact(log_failure(error)), failures + 1
+                metrics.errors.inc()
+            time.sleep(min(backoff(failures), _LONGEST_PAUSE) if failures else _IDLE_SECONDS)
+    raise ServiceError("the web server has stopped")
+
+
+@contextlib.contextmanager
+def _claimed(folder: Path) -> Iterator[Path]:
+    """Yields an empty scratch folder. Two bots on one queue would do everything twice."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / "bot.lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"another `lads serve` is using {folder}. Stop it, or name another --state-dir") from None
+    with lock:
+        shutil.rmtree(folder / "clones", ignore_errors=True)
+        (folder / "clones").mkdir(mode=0o700, exist_ok=True)
+        yield folder / "clones"
+
+
+@contextlib.contextmanager
+def serving(app: FastAPI, own: ServeSettings) -> Iterator[threading.Thread]:
+    host = own.address[0]
+    try:
+        listener = socket.create_server(own.address, family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise ServiceError(f"cannot listen on {own.listen}: {error.strerror}") from error
+    # Most of the file descriptors are left to the worker.
+    most = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 4, _MOST_CONNECTIONS)
+    most = most if most > 0 else _MOST_CONNECTIONS
+    config = uvicorn.Config(
+        app,
+        http=_impatient(most),
+        backlog=most // 2,
+        log_config=None,
+        access_log=False,  # it would print a token that a sender has put in the address
+        lifespan="off",
+        timeout_graceful_shutdown=5,
+    )
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    log("listening", host=host, port=listener.getsockname()[1])
+    thread.start()
+    try:
+        yield thread
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
+def _impatient(most: int) -> type[H11Protocol]:
+    """uvicorn waits for ever for a request. This drops a slow connection, and the slowest when there are too many."""
+    timers: dict[H11Protocol, asyncio.TimerHandle] = {}
+
+    class Impatient(H11Protocol):
+        def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+            super().connection_made(transport)
+            if len(timers) >= most:
+                slowest = next(iter(timers))
+                timers.pop(slowest).cancel()
+                slowest.transport.abort()
+            timers[self] = self.loop.call_later(_REQUEST_SECONDS, transport.abort)
+
+        def on_response_complete(self) -> None:
+            if timer := timers.pop(self, None):
+                timer.cancel()
+                timers[self] = self.loop.call_later(_REQUEST_SECONDS, self.transport.abort)
+            super().on_response_complete()
+
+        def connection_lost(self, exc: Exception | None) -> None:
+            if timer := timers.pop(self, None):
+                timer.cancel()
+            super().connection_lost(exc)
+
+    return Impatient

@@ -1,0 +1,261 @@
+"""What the server holds between calls: its redactor, its clusters and the open incident."""
+
+import re
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self, TypeVar
+
+from lads._agent.edits import field_path, find
+from lads._agent.fix import Trail, fix
+from lads._agent.model import LARGE
+from lads._agent.rule_pass import RulePass
+from lads._agent.tools import TOOLS, Toolbox, cut
+from lads._api import fixing, intake
+from lads._api.checking import check_paths
+from lads._api.scanning import scan
+from lads._api.settings import Settings
+from lads._api.wiring import cache_of, knowledge_of, require_consistent
+from lads._clients.cluster import Cluster
+from lads._deliver.mcp.calls import Calls
+from lads._deliver.mcp.judging import ClientTask, for_a_client, judgement
+from lads._deliver.mcp.results import Fault, Faults, Generated, Judgement, Origin, Powers, Written
+from lads._evidence.documents import read_file
+from lads._evidence.redaction.naming import is_secret_file
+from lads._evidence.redaction.redactor import Redactor
+from lads._evidence.targets import is_target, read_namespace, read_target
+from lads._sources.tree import Tree, is_yaml
+from lads._sources.workspace import Workspace
+from lads._sources.yaml_reading import to_yaml
+from lads._values.errors import InputError
+from lads._values.incidents import Incident, InlineSource, PathSource
+from lads._values.paths import Json, lookup
+from lads._values.probes import Probe
+from lads._verify.dependencies import Dependencies
+from lads._verify.searching import searched
+from lads._verify.state import Verifier
+from lads._verify.verdicts import Journal
+
+_Result = TypeVar("_Result")
+_MAY_HOLD_SECRETS = re.compile(r"secret|passw|token|credential", re.IGNORECASE)
+
+
+@dataclass
+class _Open:
+    """`stamps` tell whether a source has changed on disk. `last` is the newest edit that was judged."""
+
+    incident: Incident
+    workspace: Workspace
+    deps: Dependencies
+    task: ClientTask
+    stamps: dict[Path, int | None]
+    last: tuple[Judgement, Workspace] | None = None
+
+
+class Session:
+    def __init__(self, powers: Powers, settings: Settings, calls: Calls) -> None:
+        # The embedded model is a large download, so it runs only if it is named.
+        settings = settings if settings.model or settings.base_url else settings.model_copy(update={"no_model": True})
+        require_consistent(settings)
+        self._powers, self._settings, self._calls = powers, settings, calls
+        self._live = Cluster.connect(powers.live, settings.kubeconfig, writable=False) if powers.live else None
+        # With no repo, an empty folder keeps an incident's paths away from the working folder.
+        self._nowhere = tempfile.TemporaryDirectory(prefix="lads-mcp-")
+        self._root = (powers.repo or Path(self._nowhere.name)).resolve()
+        self._redactor, self._stack = Redactor(), ExitStack()
+        self._cache = cache_of(settings, self._progress)
+        self._knowledge = knowledge_of(settings, self._cache)
+        self._open: _Open | None = None
+        self._fixed_probes: dict[tuple[object, ...], tuple[Probe, ...]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._nowhere:
+            self._close()
+
+    def call(self, work: Callable[[Self], _Result]) -> _Result:
+        self._calls.limit(self._settings.timeout)
+        with self._redactor.guarding():
+            return self._redactor.redact_record(work(self))
+
+    def scan(self, namespace: str) -> Faults:
+        assert self._live is not None
+        self._unrendered()
+        found = scan(self._live, namespace and read_namespace(namespace))
+        causes = (each.cause for each in found.findings)
+        return Faults(
+            tuple(
+                Fault(str(each.root), each.root.namespace, each.fault, each.summary, each.evidence) for each in causes
+            ),
+            (*sorted(found.not_seen), *(f"{ref} is still starting" for ref in found.starting)),
+        )
+
+    def check(self, path: str) -> Faults:
+        report = check_paths([self._root / self._inside(path)], self._settings, self._progress, self._root)
+        return Faults(
+            tuple(Fault(each.target, each.place, each.fault, each.summary) for each in report.findings),
+            tuple(f"{each.what}: {each.why}" for each in report.unchecked),
+        )
+
+    def look(self, tool: str, **arguments: str | int) -> str:
+        tools = self._open.task.tools if self._open else self._unrendered()
+        return cut(TOOLS[tool](tools, **arguments), LARGE.brief)
+
+    def open(self, complaint: str, target: str, namespace: str, source: str, file: str) -> str:
+        self._close()
+        incident = self._incident(complaint.strip(), target.strip(), namespace.strip() or None, file)
+        if source:
+            incident = replace(incident, sources=(PathSource(self._inside(source)),))
+        if nothing := intake.result_without_a_run(incident):
+            return "\n".join(nothing.notes)
+        self._redactor.learn_incident(incident)
+        with ExitStack() as stack:
+            incident, workspace, deps = fixing.opened(
+                incident,
+                self._settings,
+                self._live,
+                self._redactor,
+                self._calls.deadline,
+                stack,
+                self._progress,
+                has_repo=self._powers.repo is not None,
+            )
+            verifier, journal = Verifier(incident, for_a_client(deps)), Journal(notes=list(incident.notes))
+            rules = RulePass(verifier, searched(verifier, verifier.opening(workspace)), journal)
+            if not rules.open:
+                return "lads finds nothing wrong, and has opened no incident. If something is, say what."
+            journal.notes += verifier.scope.notes
+            task = ClientTask(verifier, rules, journal, self._fixed_probes.get(_identity(incident, workspace), ()))
+            brief = task.brief(LARGE)
+            files = (each for each in workspace.repo_files if each in workspace.files or workspace.chart_file(each))
+            self._open = _Open(incident, workspace, deps, task, _stamps([self._root / each for each in files]))
+            self._stack = stack.pop_all()
+        no_trial = "The server has no trial cluster, so probes are not run, and only a static fault can be fixed."
+        return "\n\n".join((brief, *journal.notes, *([] if deps.run else [no_trial])))
+
+    def trace(self, target: str, path: str) -> Origin:
+        tools = self._current().task.tools
+        workspace = tools.workspace
+        if (item := find(target, workspace.objects)) is None:
+            raise InputError(f"{target} is not the Kind/name of an object of the sources")
+        field = field_path(path, item.body)
+        value, place = lookup(self._redactor.redact_data(item.body), field), workspace.locate(item.ref, field)
+        line = tools.text(place.file).split("\n")[place.line - 1] if place and place.line else ""
+        shown = "(not set)" if value is None else to_yaml(value) if isinstance(value, dict | list) else str(value)
+        return Origin(cut(shown, LARGE.observation), str(place or ""), line, tuple(workspace.sources_of(item.ref)))
+
+    def try_edit(self, cause: str, edits: Sequence[Json], probes: Sequence[Json]) -> Judgement:
+        opened = self._current()
+        opened.last = None
+        opened.last = opened.task.try_edit(cause, edits, probes)
+        return opened.last[0]
+
+    def confirm_healthy(self, cause: str, probes: Sequence[Json]) -> Judgement:
+        return self._current().task.confirm_healthy(cause, probes)
+
+    def fix(self) -> Judgement:
+        opened, trails = self._current(), list[Trail]()
+        opened.last = None
+        result, edited = fix(opened.incident, opened.workspace, opened.deps, trails.append)
+        opened.last = judgement(result, trails[-1], opened.incident, opened.deps), edited
+        return opened.last[0]
+
+    def write(self) -> Written:
+        opened = self._current()
+        if opened.last is None or opened.last[0].outcome != "fixed":
+            raise InputError("nothing was written: only an edit whose outcome has just been `fixed` is")
+        sources = opened.incident.sources
+        if sources and all(isinstance(source, InlineSource) for source in sources):
+            raise InputError("nothing was written: the manifests came with the incident, and are no files of the repo")
+        judged, edited = opened.last
+        edited.write()
+        self._close()
+        return Written(edited.changed_files, judged.proof)
+
+    def generate(self, intent: str, chart: str, source: str, system: str, namespace: str) -> Generated:
+        from lads._api.generating import Order, generate
+
+        order = Order(intent, system=system, namespace=read_namespace(namespace), may_write=self._powers.may_write)
+        order = replace(order, chart=self._root / self._inside(chart)) if chart else order
+        order = replace(order, repo=self._root, source=self._inside(source)) if source else order
+        made = generate(order, self._settings, live=self._live, progress=self._progress, deadline=self._calls.deadline)
+        requirements = tuple(f"{each.status}: {each.text} ({each.detail})" for each in made.requirements)
+        return Generated(made.outcome, made.reason, made.proof, made.redacted_content, requirements, made.written)
+
+    def _progress(self, message: str) -> None:
+        self._calls.progress(self._redactor.redact(message))
+
+    def _close(self) -> None:
+        if opened := self._open:
+            self._fixed_probes[_identity(opened.incident, opened.workspace)] = opened.task.probes
+        self._open = None
+        self._stack.close()
+
+    def _current(self) -> _Open:
+        if self._open is None:
+            raise InputError("no incident is open. Call open_incident first")
+        now = _stamps(list(self._open.stamps))
+        if changed := [file.relative_to(self._root) for file, stamp in now.items() if stamp != self._open.stamps[file]]:
+            raise InputError(f"{changed[0]} has changed since the incident was opened. Call open_incident again")
+        return self._open
+
+    def _unrendered(self) -> Toolbox:
+        """The files as they are now. A log may show bare what only one of them calls a secret."""
+        workspace = Workspace.empty("default", self._cache, self._root)
+        tools = Toolbox(workspace, self._redactor, self._knowledge, live=self._live)
+        for file in workspace.repo_files:
+            if is_secret_file(file):
+                tools.text(file)
+            elif is_yaml(file) and _MAY_HOLD_SECRETS.search(text := workspace.text(file)):
+                self._redactor.learn_text(text)
+        return tools
+
+    def _inside(self, path: str) -> str:
+        """A folder of the repo, or a file that may be read."""
+        if self._powers.repo is None:
+            raise InputError("the server has no files. Start it with --repo DIR")
+        real, tools = Tree(self._root).resolve(path), self._unrendered()
+        if not (self._root / real).is_dir():
+            tools.workspace.read(real)
+        return real
+
+    def _incident(self, complaint: str, target: str, namespace: str | None, file: str) -> Incident:
+        if target and not is_target(target):
+            raise InputError(f"the target is Kind/name, as in Deployment/web, and not {target!r}")
+        if file:
+            path, tools = self._root / self._inside(file), self._unrendered()
+            if tools.text(file) != self._redactor.redact(tools.workspace.read(file)):
+                raise InputError(f"{file} holds secrets, and is no incident")
+            incident = intake.given_incident(
+                read_file(path),
+                file,
+                path.parent,
+                self._root,
+                target=target or None,
+                namespace=namespace,
+                has_live=bool(self._live),
+            )
+            incident = replace(incident, description="\n".join(filter(None, (complaint, incident.description))))
+        elif not (complaint or target):
+            raise InputError("give a complaint, a target or a file")
+        else:
+            self._unrendered()
+            incident = intake.told_incident(complaint, self._root, namespace) if complaint else Incident(self._root)
+            if target:
+                home = read_namespace(namespace) if namespace else incident.namespace
+                aimed = read_target(target, home)
+                incident = replace(incident, namespace=home, target=aimed, also_reported=(), is_guessed=False)
+        return intake.with_live_evidence(incident, self._live, may_move=not namespace) if self._live else incident
+
+
+def _identity(incident: Incident, workspace: Workspace) -> tuple[object, ...]:
+    """Opening the same incident again is no way to be rid of a probe."""
+    return incident.description, incident.target, str([item.body for item in workspace.objects])
+
+
+def _stamps(files: Sequence[Path]) -> dict[Path, int | None]:
+    return {file: file.stat().st_mtime_ns if file.exists() else None for file in files}

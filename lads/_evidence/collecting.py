@@ -1,0 +1,153 @@
+"""An incident's evidence, read from a live cluster."""
+
+import copy
+import re
+from dataclasses import replace
+
+from lads._clients.cluster import Cluster
+from lads._evidence.listing import KINDS, is_read, read_state
+from lads._evidence.merging import combined
+from lads._evidence.namespaces import reached_elsewhere
+from lads._evidence.narrowing import Neighbourhood
+from lads._evidence.pod_logs import PodLogs
+from lads._evidence.targets import presumed_workload
+from lads._evidence.text import names_in
+from lads._kube.names import by_likeness
+from lads._kube.owners import root_of
+from lads._values.errors import InputError
+from lads._values.incidents import Evidence, Incident
+from lads._values.objects import Ref, Resource
+from lads._values.paths import Json, lookup
+
+_WELL_WORKLOADS = 15
+_WRITTEN_METADATA = ("name", "namespace", "labels", "annotations")
+_SERVER_ANNOTATIONS = (
+    "deployment.kubernetes.io/",
+    "deprecated.daemonset.template.generation",
+    "batch.kubernetes.io/job-tracking",
+    "pv.kubernetes.io/",
+    "volume.kubernetes.io/",
+    "volume.beta.kubernetes.io/storage-provisioner",
+)
+_SUFFIXES = {"Deployment": "-[^-]+-[^-]{5}", "CronJob": r"-\d+(-[^-]{5})?", "StatefulSet": r"-\d+"}
+_JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
+
+
+def observed(incident: Incident, cluster: Cluster, *, must_exist: bool = False) -> Incident:
+    """The incident with what an engineer would look at: its namespace, and what that reaches into elsewhere.
+
+    It only reads, and never a Secret. What the context may not read is named in `not_seen`.
+    """
+    if target := incident.target:
+        incident = replace(incident, target=_as_served(target, cluster, must_exist=must_exist))
+    state, logs = read_state(cluster, incident.namespace), PodLogs(cluster)
+    if must_exist and incident.target:
+        _require(state, incident.target, cluster.context)
+    incident = completed(incident, state, logs, well=_WELL_WORKLOADS)
+    evidence, near = incident.evidence, list(incident.evidence.objects)
+    if incident.reported:
+        own = Neighbourhood(evidence, incident.namespace, incident.reported).own_objects
+        near = [*own, *(item for item in near if item.get("spec", "externalName") or item.get("webhooks"))]
+    names = {item.name for item in near}
+    said = [log.text for log in evidence.logs if log.pod in names]
+    said += (event.message for event in evidence.events if event.warning and event.about.name in names)
+    parts = reached_elsewhere(logs, incident.namespace, near, "\n".join(said), _words(incident))
+    return replace(incident, evidence=combined([evidence, *(replace(each, not_seen=logs.not_seen) for each in parts)]))
+
+
+def completed(incident: Incident, state: Evidence, logs: PodLogs, well: int = 0) -> Incident:
+    """A reported object may be gone, or may never have been admitted. That is evidence too, and no error."""
+    live, words = {item.ref: item for item in state.objects}, _words(incident)
+    reported = tuple(dict.fromkeys(present_form(ref, live) for ref in incident.reported))
+    names = names_in(words)
+    mentioned = [ref for ref in live if ref.name in names and ref.namespace == incident.namespace][:_WELL_WORKLOADS]
+    subjects = [ref for ref in (*incident.reported, *reported) if ref in live] or mentioned
+    around = Neighbourhood(state, incident.namespace, subjects, words)
+    fresh, given = logs.added_to(around.evidence(), around.pods_to_log(well=well)), incident.evidence
+    runs = {(log.pod, log.container, log.previous) for log in fresh.logs}
+    said = {(event.about, event.reason, event.message) for event in fresh.events}
+    seen = (KINDS | {ref.kind for ref in live}) - fresh.not_seen
+    evidence = Evidence(
+        (*fresh.objects, *(item for item in given.objects if item.kind not in seen and item.ref not in live)),
+        (*fresh.events, *(each for each in given.events if (each.about, each.reason, each.message) not in said)),
+        (*fresh.logs, *(log for log in given.logs if (log.pod, log.container, log.previous) not in runs)),
+        given.output,
+        fresh.not_seen,
+    )
+    absent = (ref for ref in reported if ref not in live and ref.kind in seen)
+    notes = (*incident.notes, *(f"{ref} is not on the cluster now." for ref in absent))
+    return replace(
+        incident, evidence=evidence, target=next(iter(reported), None), also_reported=reported[1:], notes=notes
+    )
+
+
+def _words(incident: Incident) -> str:
+    return "\n".join((incident.description, *incident.evidence.output))
+
+
+def _as_served(target: Ref, cluster: Cluster, *, must_exist: bool) -> Ref:
+    """The kind as the cluster calls it, for any word that kubectl would take."""
+    served = cluster.resolve(target.kind)
+    if served and is_read(served):
+        return Ref(served.kind, target.name, target.namespace if served.namespaced else "")
+    if not must_exist:
+        return target
+    if target.kind == "Secret":
+        raise InputError(f"lads never reads Secrets. Name the workload that uses {target}")
+    if served:
+        raise InputError(f"lads does not read the kind {served.kind} from a cluster. Name a workload or a Service")
+    raise InputError(f"the cluster '{cluster.context}' has no kind called {target.kind}")
+
+
+def present_form(ref: Ref, live: dict[Ref, Resource]) -> Ref:
+    """Alerts outlast pods. The name of one that is gone still begins with its workload's."""
+    if ref in live:
+        return root_of(live[ref], live)
+    if ref.kind not in ("Pod", "ReplicaSet", "Job"):
+        return ref
+    makers = [
+        item
+        for item in live.values()
+        if item.template_path and re.fullmatch(rf"{re.escape(item.name)}{_SUFFIXES.get(item.kind, '-[^-]+')}", ref.name)
+    ]
+    return root_of(max(makers, key=lambda item: len(item.name)), live) if makers else presumed_workload(ref)
+
+
+def workload_of(evidence: Evidence, target: Ref) -> Ref:
+    """What a person wrote: for a Pod, ReplicaSet or Job that a controller made, the workload above it."""
+    live = {item.ref: item for item in evidence.objects}
+    return root_of(live[target], live) if target in live else target
+
+
+def as_source(live: Resource) -> Json:
+    """The object as a manifest: without its status, or what the server wrote into it to keep track of it."""
+    body = copy.deepcopy({key: value for key, value in live.body.items() if key != "status"})
+    metadata = body["metadata"]
+    annotations = metadata.get("annotations", {})
+    metadata["annotations"] = {
+        key: text for key, text in annotations.items() if not key.startswith(_SERVER_ANNOTATIONS)
+    }
+    spec = body.get("spec", {})
+    template = lookup(body, (*(live.template_path or ()), "metadata"), {})
+    template.pop("creationTimestamp", None)
+    if live.kind == "Service" and spec.get("clusterIP") != "None":
+        spec.pop("clusterIP", None)
+        spec.pop("clusterIPs", None)
+    if live.kind == "Job" and not spec.get("manualSelector"):
+        spec.pop("selector", None)
+        for holder in (metadata, template):
+            holder["labels"] = {key: text for key, text in holder.get("labels", {}).items() if key not in _JOB_LABELS}
+    return body | {"metadata": {key: metadata[key] for key in _WRITTEN_METADATA if metadata.get(key)}}
+
+
+def _require(state: Evidence, target: Ref, context: str) -> None:
+    live = {item.ref: item for item in state.objects}
+    if target in live or any(root_of(item, live) == target for item in state.objects):
+        return
+    where = f" in the namespace {target.namespace}" if target.namespace else ""
+    if target.kind in state.not_seen:
+        raise InputError(f"the context '{context}' may not list the kind {target.kind}{where}, so {target} is hidden")
+    names = [ref.name for ref in live if ref.kind == target.kind]
+    near = [f"{target.kind}/{name}" for name in by_likeness(target.name, names)[:3]]
+    near += [str(ref) for ref in live if ref.name == target.name and ref.namespace][:2]
+    raise InputError(f"there is no {target}{where}" + (f". The nearest: {', '.join(near)}" if near else ""))

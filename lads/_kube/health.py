@@ -1,0 +1,195 @@
+"""What a cluster's status says is wrong now. A Warning event alone is history, and is never a symptom."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from lads._kube.conditions import Condition, conditions, failing, is_observed
+from lads._kube.conditions import condition as condition
+from lads._kube.events import latest_time
+from lads._kube.graph import Graph
+from lads._kube.kinds import row_of
+from lads._kube.owners import owner, root_of
+from lads._kube.pod_health import pod_symptoms
+from lads._kube.pods import replicas
+from lads._kube.references import references
+from lads._kube.rollouts import ROLLED_OUT, is_rolled_out
+from lads._kube.strain import measured_symptoms
+from lads._values.checks import Symptom
+from lads._values.incidents import Event, Evidence
+from lads._values.objects import Ref, Resource
+from lads._values.paths import lookup
+
+_CONTROLLERS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job")
+TOO_FEW_READY = "only "
+
+
+def symptoms(evidence: Evidence, sources: Sequence[Resource] = ()) -> list[Symptom]:
+    """One symptom for each root object, container and kind of trouble, however many pods share it.
+
+    Given the sources, a pod that names no owner, or an operator, is put down to its object there.
+    """
+    graph = Graph(sources, evidence.objects)
+    live = graph.live
+    events: dict[Ref, list[Event]] = defaultdict(list)
+    for event in sorted(evidence.events, key=lambda event: event.last_seen):
+        events[event.about].append(event)
+    now, past_jobs = latest_time(evidence), _past_jobs(evidence.objects)
+
+    found: list[Symptom] = []
+    for pod in (item for item in evidence.objects if item.kind == "Pod" and owner(item) not in past_jobs):
+        root = graph.root(pod)
+        found += (each for each in pod_symptoms(pod, root, events[pod.ref], now) if not _is_replaced(pod, each, live))
+    controllers = [item for item in evidence.objects if item.kind in _CONTROLLERS and not item.is_custom]
+    controllers = [item for item in controllers if item.ref not in past_jobs]
+    found += (each for item in controllers for each in _refusals(item, root_of(item, live), events[item.ref]))
+    sick = {symptom.ref for symptom in found}
+    found += (each for item in controllers if root_of(item, live) not in sick for each in _shortfall(item, live))
+    found += (each for each in _bad_conditions(graph) if each.ref not in sick)
+    found += _pending_claims(evidence.objects, events)
+    found += _empty_services(evidence.objects)
+    found += measured_symptoms(evidence.measurements) if evidence.measurements else ()
+
+    unique: dict[tuple[Ref, str, str], Symptom] = {}
+    for symptom in sorted(found, key=lambda symptom: symptom.doubtful):
+        unique.setdefault((symptom.ref, symptom.code, symptom.container), symptom)
+    return list(unique.values())
+
+
+def is_well(graph: Graph, ref: Ref) -> bool:
+    """Whether the live objects give positive evidence that it works. No status, or an old one, is no evidence."""
+    item = graph.live.get(ref)
+    pods = [pod for pod in graph.of_kind("Pod", ref.namespace) if pod.ref in graph.live and graph.root(pod) == ref]
+    written = item or graph.sources.get(ref)
+    if written and written.kind == "Service" and not written.is_custom:
+        behind = graph.behind(written)
+        return bool(behind) and all(is_well(graph, each.ref) for each in behind)
+    if item is None or not item.map("status"):
+        return bool(pods) and all(map(_is_up, pods))
+    if not is_observed(item, item.get("status", "observedGeneration")) or failing(item):
+        return False
+    if item.is_custom or item.kind not in _OWN_SIGNS:
+        said = conditions(item)
+        return bool(said) and all(each.is_good and each.is_current for each in said)
+    return _OWN_SIGNS[item.kind](graph, item)
+
+
+def _is_up(pod: Resource) -> bool:
+    return pod.get("status", "phase") == "Succeeded" or bool(condition(pod, "Ready"))
+
+
+def _is_routed(graph: Graph, ingress: Resource) -> bool:
+    backends = (each.target for each in references(ingress) if each.target.kind == "Service")
+    return bool(ingress.get("status", "loadBalancer", "ingress")) and all(is_well(graph, each) for each in backends)
+
+
+def _last_run_succeeded(graph: Graph, schedule: Resource) -> bool:
+    succeeded = schedule.get("status", "lastSuccessfulTime")
+    return bool(succeeded) and str(succeeded) >= str(schedule.get("status", "lastScheduleTime", default=""))
+
+
+_OWN_SIGNS: dict[str, Callable[[Graph, Resource], bool]] = {
+    **dict.fromkeys(ROLLED_OUT, lambda _, item: replicas(item) > 0 and is_rolled_out(item)),
+    "ReplicaSet": lambda _, item: replicas(item) > 0 and is_available(item),
+    "Pod": lambda _, item: _is_up(item),
+    "Job": lambda _, item: bool(condition(item, "Complete") or item.get("status", "succeeded")),
+    "CronJob": _last_run_succeeded,
+    "Ingress": _is_routed,
+    "HorizontalPodAutoscaler": lambda _, item: bool(condition(item, "ScalingActive")),
+}
+
+
+def is_available(workload: Resource) -> bool:
+    """Whether a live controller has all the ready pods that it wants."""
+    if workload.kind == "DaemonSet":
+        return bool(workload.get("status", "numberReady") == workload.get("status", "desiredNumberScheduled"))
+    return bool((workload.get("status", "readyReplicas") or 0) >= replicas(workload))
+
+
+def _past_jobs(objects: Sequence[Resource]) -> set[Ref]:
+    """Jobs that completed, and a CronJob's runs before the latest one that completed."""
+    jobs = sorted(
+        (item for item in objects if item.kind == "Job"), key=lambda job: str(job.get("metadata", "creationTimestamp"))
+    )
+    past: set[Ref] = set()
+    recovered: set[Ref] = set()
+    for job in reversed(jobs):
+        if condition(job, "Complete") or owner(job) in recovered:
+            past.add(job.ref)
+            recovered.add(owner(job) or job.ref)
+    return past
+
+
+def _is_replaced(pod: Resource, symptom: Symptom, live: Mapping[Ref, Resource]) -> bool:
+    """A dead pod lingers after its controller has made another. Only an eviction for its own limits will recur."""
+    if pod.get("status", "phase") != "Failed" or symptom.ref.kind not in ("Deployment", "StatefulSet", "DaemonSet"):
+        return False
+    parent = live.get(owner(pod) or pod.ref)
+    recurs = symptom.code == "evicted" and "limit" in symptom.detail and not (parent and replicas(parent) == 0)
+    return not recurs and symptom.ref in live and is_available(live[symptom.ref])
+
+
+def _refusals(item: Resource, root: Ref, events: Sequence[Event]) -> Iterator[Symptom]:
+    if item.kind in ("Deployment", "ReplicaSet"):
+        failure = condition(item, "ReplicaFailure")
+        if failure and replicas(item) > 0:
+            yield Symptom(root, "pods-refused", str(failure.get("message")))
+        return
+    # Other controllers keep no condition for this, so their last word on creating pods counts.
+    attempts = [event for event in events if event.reason in ("FailedCreate", "SuccessfulCreate")]
+    failed = [
+        event for event in attempts if event.reason == "FailedCreate" and event.last_seen == attempts[-1].last_seen
+    ]
+    if failed and (not item.get("status", "active") if item.kind == "Job" else not is_available(item)):
+        yield Symptom(root, "pods-refused", failed[-1].message)
+
+
+def _shortfall(item: Resource, live: Mapping[Ref, Resource]) -> Iterator[Symptom]:
+    """Trouble that shows on a controller when none of its pods explains it."""
+    if item.kind == "Job":
+        if failure := condition(item, "Failed"):
+            yield Symptom(root_of(item, live), "crashing", f"{failure.get('reason')}: {failure.get('message')}")
+    elif (stuck := condition(item, "Progressing", "False")) and not item.get("spec", "paused"):
+        yield Symptom(item.ref, "not-ready", f"its rollout is stuck ({stuck.get('reason')}): {stuck.get('message')}")
+    elif item.map("status") and not owner(item) and not is_available(item):
+        ready = item.get("status", "readyReplicas") or item.get("status", "numberReady") or 0
+        yield Symptom(item.ref, "not-ready", f"{TOO_FEW_READY}{ready} of its pods are Ready")
+
+
+def _bad_conditions(graph: Graph) -> Iterator[Symptom]:
+    """Of custom resources. What a controller made for one, such as a Certificate's request, adds to its account."""
+    told: dict[Ref, list[Condition]] = defaultdict(list)
+    for item in sorted((each for each in graph.live.values() if each.is_custom), key=lambda each: bool(owner(each))):
+        top = item
+        for _ in range(4):
+            parent = graph.live.get(owner(top) or top.ref, top)
+            top = parent if parent.is_custom and conditions(parent) and not row_of(top).deploys else top
+        if top is item or failing(top):
+            told[top.ref] += failing(item)
+    for ref, bad in told.items():
+        if bad:
+            detail = "; ".join(list(dict.fromkeys(each.text for each in bad))[:3])
+            is_old = not any(each.is_current for each in bad)
+            yield Symptom(ref, "not-ready", detail + " (its controller has not yet seen the last change)" * is_old)
+
+
+def _pending_claims(objects: Sequence[Resource], events: Mapping[Ref, list[Event]]) -> Iterator[Symptom]:
+    for claim in objects:
+        if claim.kind == "PersistentVolumeClaim" and claim.get("status", "phase") in ("Pending", "Lost"):
+            last = events[claim.ref][-1] if events[claim.ref] else None
+            if not last or last.reason != "WaitForFirstConsumer":
+                yield Symptom(claim.ref, "claim-pending", last.message if last else "the claim is not bound")
+
+
+def _empty_services(objects: Sequence[Resource]) -> Iterator[Symptom]:
+    served: dict[Ref, bool] = {}
+    for item in objects:
+        if item.kind == "EndpointSlice":
+            ref = Ref("Service", str(item.labels.get("kubernetes.io/service-name")), item.ref.namespace)
+            ready = (lookup(endpoint, ("conditions", "ready")) is not False for _, endpoint in item.items("endpoints"))
+            served[ref] = served.get(ref, False) or any(ready)
+        elif item.kind == "Endpoints":
+            ref = Ref("Service", item.name, item.ref.namespace)
+            served[ref] = served.get(ref, False) or any(subset.get("addresses") for _, subset in item.items("subsets"))
+    for service in objects:
+        if service.kind == "Service" and service.map("spec", "selector") and served.get(service.ref) is False:
+            yield Symptom(service.ref, "no-endpoints", f"{service.ref} has no ready endpoints")

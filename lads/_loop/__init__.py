@@ -1,1 +1,0 @@
-"""The LADs loop: diagnose, propose, check, feed back."""

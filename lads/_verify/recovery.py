@@ -1,0 +1,199 @@
+"""The check of --apply: whether what a change touched has recovered, by its status and by measuring it again."""
+
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from lads._kube.conditions import condition, conditions, is_observed
+from lads._kube.health import symptoms as symptoms_in
+from lads._kube.owners import root_of
+from lads._kube.pod_health import last_exit, lifetime
+from lads._kube.pods import containers
+from lads._kube.rollouts import ROLLED_OUT, is_rolled_out
+from lads._kube.strain import FROM_COUNTERS, MEASURED
+from lads._values.checks import Observation, Symptom
+from lads._values.incidents import Evidence
+from lads._values.measurements import Measurements
+from lads._values.objects import Ref, Resource
+from lads._values.quantities import format_quantity
+from lads._values.runtime import Deadline, Progress
+from lads._verify.trial.readiness import patience, statuses, time_to_act, time_to_ready
+
+_POLL_SECONDS = 1
+_WINDOW_SECONDS, _LONGEST_WINDOW = 8, 300
+_LONGEST_REPEAT = 60
+# A crashed container may wait five minutes for its next try.
+_STALLED_SECONDS = 330
+# Unlike a trial, a real cluster may be adding a node, or waiting for an old pod to give up its quota or volume.
+_PATIENCE = {"unschedulable": 120, "pods-refused": 45, "mount-failed": 60, "no-endpoints": 15}
+_PROGRESS = ("updatedReplicas", "updatedNumberScheduled")
+
+Look = Callable[[Collection[Ref]], Evidence]
+
+
+class Watch:
+    def __init__(self, watched: Collection[Ref], before: Evidence) -> None:
+        self._watched = watched
+        earlier = _pods(before, watched)
+        self._old_pods = {pod.get("metadata", "uid") for pod in earlier}
+        lives = (lifetime(last_exit(status)) for pod in earlier for status in statuses(pod))
+        self._window = max(_WINDOW_SECONDS, *(2 * life for life in (0, *lives) if life <= _LONGEST_REPEAT))
+        self._since: dict[object, float] = {}
+
+    def until_decided(self, look: Look, tell: Progress, deadline: Deadline) -> tuple[Evidence, list[Symptom], float]:
+        """The last look, what fails in it, and for how long all was well."""
+        watched, is_told = self._watched, False
+        while True:
+            view = look(watched)
+            workloads = workloads_in(view, watched)
+            symptoms = [each for each in symptoms_in(view) if each.ref in watched and not each.doubtful]
+            awaited = [item for item in view.objects if item.ref in watched and not _has_taken_effect(item)]
+            is_up = not awaited
+            if is_up and not symptoms:
+                held = self._lasted(runs_in(view, watched))
+                if held >= min(_LONGEST_WINDOW, max(self._window, *self._times_to_act(view))):
+                    return view, [], held
+                if not is_told:
+                    tell("It is up; watching that it stays so")
+                is_told = True
+            else:
+                self._since.pop(runs_in(view, watched), None)
+            if failures := list(self._failures(view, symptoms, is_up=is_up)):
+                return view, failures, 0
+            progress = tuple(item.get("status", key) for item in workloads for key in _PROGRESS)
+            if self._lasted(progress) > _STALLED_SECONDS + _LONGEST_WINDOW * (is_up and not symptoms):
+                stuck = (Symptom(item.ref, "not-ready", "it does not come to rest") for item in awaited or workloads)
+                return view, symptoms or list(stuck), 0
+            time.sleep(deadline.left(_POLL_SECONDS))
+
+    def _lasted(self, key: object) -> float:
+        return time.monotonic() - self._since.setdefault(key, time.monotonic())
+
+    def _times_to_act(self, view: Evidence) -> list[float]:
+        serving = (each for pod in _pods(view, self._watched) for each in containers(pod))
+        return [0, *(time_to_act(each, "livenessProbe") for each in serving)]
+
+    def _failures(self, view: Evidence, symptoms: Sequence[Symptom], *, is_up: bool) -> Iterator[Symptom]:
+        """A pod from before the change may stay broken until it is replaced, so only new pods can fail it early."""
+        new = {pod.name: pod for pod in _pods(view, self._watched) if pod.get("metadata", "uid") not in self._old_pods}
+        others = tuple(item for item in view.objects if item.kind != "Pod")
+        for symptom in symptoms_in(replace(view, objects=(*others, *new.values()))):
+            pod, job = new.get(symptom.pod), next((each for each in others if each.ref == symptom.ref), None)
+            if job and job.kind == "Job" and job.ref in self._watched and condition(job, "Failed"):
+                yield symptom
+                continue
+            counts = pod or (symptom.code == "pods-refused" and not new) or (is_up and symptom in symptoms)
+            if symptom.ref not in self._watched or not counts:
+                continue
+            lasted = self._lasted((symptom.ref, symptom.code, symptom.pod))
+            if lasted >= _PATIENCE.get(symptom.code, 2 * patience(symptom)) or (pod and self._is_lost(pod)):
+                yield symptom
+
+    def _is_lost(self, pod: Resource) -> bool:
+        limits = {container.name: 2 * time_to_ready(container) for container in containers(pod)}
+        return any(
+            status["restartCount"] >= 2
+            or (not status.get("ready") and self._lasted(status["containerID"]) > limits[status["name"]])
+            for status in statuses(pod)
+            if status.get("containerID")
+        )
+
+
+def _has_taken_effect(item: Resource) -> bool:
+    """Until its controller has seen a change, an object's status is about what was there before."""
+    if item.is_custom:
+        is_seen = is_observed(item, item.get("status", "observedGeneration"))
+        return is_seen and all(each.is_current for each in conditions(item))
+    if item.kind == "Job":
+        return bool(condition(item, "Complete") or item.get("spec", "suspend"))
+    if item.kind == "Pod":
+        return bool(condition(item, "Ready") or item.get("status", "phase") == "Succeeded")
+    return item.kind not in ROLLED_OUT or is_rolled_out(item)
+
+
+def workloads_in(view: Evidence, watched: Collection[Ref]) -> list[Resource]:
+    return [item for item in view.objects if item.ref in watched and item.kind in ROLLED_OUT]
+
+
+def _pods(view: Evidence, watched: Collection[Ref]) -> list[Resource]:
+    live = {item.ref: item for item in view.objects}
+    pods = (item for item in view.objects if item.kind == "Pod" and not item.get("metadata", "deletionTimestamp"))
+    return [pod for pod in pods if root_of(pod, live) in watched]
+
+
+def runs_in(view: Evidence, watched: Collection[Ref]) -> frozenset[str]:
+    """It changes if a container restarts or a pod is replaced, even between two looks."""
+    return frozenset(str(status.get("containerID")) for pod in _pods(view, watched) for status in statuses(pod))
+
+
+class Measure(Protocol):
+    def __call__(self, evidence: Evidence, subjects: Collection[Ref], *, counters: bool) -> Measurements: ...
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """`look` reads the status of these objects' namespaces, and `with_logs` adds the logs of their sick pods."""
+
+    look: Look
+    with_logs: Callable[[Evidence, Collection[Ref]], Evidence]
+    measure: Measure
+    progress: Progress
+    deadline: Deadline
+
+    def baseline(self, watched: Collection[Ref]) -> Observation:
+        view = self.look(watched)
+        view = replace(view, measurements=self.measure(view, watched, counters=False))
+        return Observation(tuple(each for each in symptoms_in(view) if each.ref in watched), view)
+
+    def watch(self, watched: Collection[Ref], before: Observation, strains: Sequence[Symptom]) -> Observation:
+        """No symptoms means recovery. `strains` are the measured symptoms that have to be measured again."""
+        view, failures, held = Watch(watched, before.evidence).until_decided(self.look, self.progress, self.deadline)
+        shown = [
+            f"{item.ref} kept its pods Ready for {held:.0f} s with no restart" for item in workloads_in(view, watched)
+        ]
+        if failures:
+            return Observation(tuple(failures), self.with_logs(view, watched))
+        runs = runs_in(view, watched)
+        # A first measurement may still hold the start of a program, or a route that has yet to change.
+        for _ in range(2):
+            measured = self.measure(view, watched, counters=bool(strains))
+            view = replace(self.look(watched), measurements=measured)
+            failures = [each for each in symptoms_in(view) if each.ref in watched and not each.doubtful]
+            failures += (*_new_errors(before.evidence.measurements, measured), *_unmeasured(strains, measured))
+            if not failures:
+                break
+        if not failures and runs != runs_in(view, watched):
+            failures = [Symptom(item.ref, "crashing", "it restarted again") for item in workloads_in(view, watched)]
+        view = self.with_logs(view, watched) if failures else view
+        return Observation(tuple(failures), view, measured.gaps, (*shown, *_figures(measured)))
+
+
+def _new_errors(before: Measurements | None, now: Measurements) -> Iterator[Symptom]:
+    erring = {each.subject for each in (before.replies if before else ()) if each.errors}
+    for each in now.replies:
+        if not each.pod and each.errors == each.sent and each.subject not in erring:
+            yield Symptom(each.subject, "unreachable", f"{each.subject} answers {each.path} with a server error")
+
+
+def _unmeasured(strains: Sequence[Symptom], now: Measurements) -> Iterator[Symptom]:
+    """Silence is no recovery, and nor is the loss of the limit that the strain was measured against."""
+    for strain in (each for each in strains if each.code in MEASURED):
+        loads = [each for each in now.loads if (each.workload, each.container) == (strain.ref, strain.container)]
+        limit = {"cpu-saturated": "cpu_limit", "memory-saturated": "memory_limit"}.get(strain.code)
+        if not (loads if strain.code in FROM_COUNTERS else any(each.subject == strain.ref for each in now.replies)):
+            yield replace(strain, detail="it could not be measured again")
+        elif limit and not all(getattr(each, limit) for each in loads):
+            yield replace(strain, detail="its limit is gone, which hides the strain and does not cure it")
+
+
+def _figures(measured: Measurements) -> Iterator[str]:
+    for load in {
+        (each.workload, each.container): each for each in sorted(measured.loads, key=lambda x: x.cpu)
+    }.values():
+        throttled = "" if load.throttled is None else f", throttled in {load.throttled:.0%} of periods,"
+        cpu, memory = format_quantity("cpu", load.cpu), format_quantity("memory", load.memory)
+        yield f"container {load.container} uses {cpu} of CPU{throttled} and {memory} of memory"
+    for each in measured.replies:
+        if not each.pod and each.delays:
+            yield f"{each.subject} answered {len(each.delays)} of {each.sent} requests for {each.path}"

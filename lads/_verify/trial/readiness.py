@@ -1,0 +1,224 @@
+"""Where each workload stands: up, still on its way, or failed for good.
+
+A crash is excused while something else in the run is still starting, since that may be what it needs. Once the
+other thing is up, the crashed pod is replaced, so that its next try does not wait out the kubelet's back-off.
+"""
+
+import contextlib
+import time
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from lads._clients.cluster import ApiRefusal
+from lads._kube.conditions import condition
+from lads._kube.events import seconds
+from lads._kube.health import symptoms as symptoms_in
+from lads._kube.owners import root_of
+from lads._kube.pod_health import last_exit, lifetime, lingering
+from lads._kube.pods import RUN_ONCE, Container, containers, replicas
+from lads._values.checks import Symptom
+from lads._values.incidents import Evidence
+from lads._values.objects import Ref, Resource
+from lads._values.paths import Json, lookup
+from lads._verify.trial.sandbox import Sandbox
+
+State = Literal["starting", "crashing", "overdue", "up", "failed"]
+
+# Seconds for which a symptom must last before it is final. The others are judged by restarts and by the clock.
+_PATIENCE = {
+    "out-of-memory": 0, "start-failed": 0, "evicted": 0, "container-config": 3, "pods-refused": 4, "unschedulable": 5,
+    "mount-failed": 5, "image-pull": 20,
+}  # fmt: skip
+_SURE_PULL_ERRORS = ("not found", "manifest unknown", "invalid reference", "couldn't parse image", "denied")
+_PROVISIONING_SECONDS = 45
+_SPREAD_SECONDS = 2
+"""From a pod's being Ready to its Service's leading to it."""
+_SETTLED_RUN_SECONDS = 5
+_LINGERING_SECONDS = 15
+_READY_SECONDS = 18
+_SLOW_START_SECONDS = 80
+_INIT_SECONDS = 40
+
+
+class Readiness:
+    def __init__(self, sandbox: Sandbox, *, baseline: bool) -> None:
+        self.states: dict[Ref, State] = {}
+        self.pods: dict[Ref, list[Resource]] = {}
+        self.failures: dict[Ref, list[Symptom]] = {}
+        self.last_arrival = 0.0
+        self._sandbox = sandbox
+        known = symptoms_in(sandbox.surroundings.evidence)
+        self._never_ready = {each.ref for each in known if each.code in ("not-ready", "liveness-killed")}
+        self._baseline = baseline
+        self._since: dict[object, float] = {}
+        self._arrivals: dict[Ref, float] = {}
+        """When each workload first came up, by the cluster's clock."""
+
+    def update(self, view: Evidence, symptoms: Sequence[Symptom], awaits_job: bool) -> None:
+        live = {item.ref: item for item in view.objects}
+        self.pods = {item.ref: [] for item in self._sandbox.workloads() if item.ref in self._sandbox.created}
+        for pod in view.objects:
+            if pod.kind == "Pod" and not pod.get("metadata", "deletionTimestamp"):
+                self.pods.get(root_of(pod, live), []).append(pod)
+        lasting = {(each.ref, each.code) for each in symptoms}
+        self._since = {k: v for k, v in self._since.items() if k in lasting or isinstance(k, str)}
+        own = {ref: [each for each in symptoms if each.ref == ref] for ref in self.pods}
+        for ref in self.pods.keys() - self.failures.keys():
+            name, kind = (self._sandbox.created[ref].body["metadata"]["name"], self._sandbox.created[ref].body["kind"])
+            self.states[ref] = self._state(ref, live.get(Ref(kind, name, ref.namespace)), own[ref])
+        busy = {ref for ref, state in self.states.items() if state == "starting" and ref.kind != "CronJob"}
+        for ref in self.pods.keys() - self.failures.keys():
+            if self.states[ref] == "failed" or (not (awaits_job or busy - {ref}) and self._is_lost(ref)):
+                self.fail(ref, own[ref])
+
+    def is_settled(self) -> bool:
+        return set(self.states.values()) <= {"up", "failed"}
+
+    def fail(self, ref: Ref, symptoms: Sequence[Symptom]) -> None:
+        """A container that has just restarted may look well, so its last exit is the symptom."""
+        exits = [
+            Symptom(ref, "crashing", f"container {s['name']} exits with code {ending['exitCode']}", s["name"], pod.name)
+            for pod in self.pods[ref]
+            for s, ending in _crashes(pod)
+        ]
+        telling = [each for each in symptoms if each.code != "not-ready"]
+        self.states[ref] = "failed"
+        self.failures[ref] = (
+            telling or exits[:1] or [*symptoms] or [Symptom(ref, "not-ready", "it does not stay Ready")]
+        )
+
+    def age(self, pod: Resource, status: Json, phase: str) -> float:
+        """Seconds since this run of the container was first seen in `phase`."""
+        return self._lasted(f"{pod.get('metadata', 'uid')} {status['name']} {status['restartCount']} {phase}")
+
+    def _lasted(self, key: object) -> float:
+        return time.monotonic() - self._since.setdefault(key, time.monotonic())
+
+    def _state(self, ref: Ref, workload: Resource | None, symptoms: Sequence[Symptom]) -> State:
+        pods = self.pods[ref]
+        if any(self._lasted((ref, each.code)) >= patience(each) for each in symptoms):
+            return "failed"
+        overdue = [self._is_overdue(ref, pod) for pod in pods]
+        if workload and _is_up(workload, pods):
+            if ref not in self._arrivals:
+                conditions = (found for item in (workload, *pods) for _, found in item.items("status", "conditions"))
+                self._arrivals[ref] = max(
+                    (seconds(each.get("lastTransitionTime")) or 0 for each in conditions), default=0
+                )
+                self.last_arrival = time.monotonic()
+            return "up"
+        if ref.kind in RUN_ONCE:
+            tries = sum(status["restartCount"] + 1 for pod in pods for status, _ in _crashes(pod) if _is_down(status))
+            has_failed = tries >= 2 or (workload and condition(workload, "Failed")) or self._lingers_again(ref)
+            return "failed" if has_failed else "starting"
+        if any(_is_down(status) for pod in pods for status, _ in _crashes(pod)):
+            return "crashing"
+        return "overdue" if any(overdue) else "starting"
+
+    def _lingers_again(self, ref: Ref) -> bool:
+        """A container may have more work than another. But one that ran on in the incident is not waited for."""
+        known = {name for pod in self._sandbox.surroundings.running_pods().get(ref, ()) for name in lingering(pod)}
+        pods = (pod for pod in self.pods[ref] if known & set(lingering(pod)))
+        return any(self._lasted(f"{pod.get('metadata', 'uid')} lingering") > _LINGERING_SECONDS for pod in pods)
+
+    def _is_overdue(self, ref: Ref, pod: Resource) -> bool:
+        """Where the incident shows a pod that never gets Ready, that is the likelier cause than a slow start."""
+        least = (
+            _SLOW_START_SECONDS if ref not in self._never_ready else 0 if self._baseline else _SLOW_START_SECONDS / 2
+        )
+        limits = {container.name: max(least, time_to_ready(container)) for container in containers(pod)}
+        overdue = False
+        for status in statuses(pod):
+            if status.get("started"):
+                self.age(pod, status, "started")
+            if lookup(status, ("state", "running")):
+                waited = min(self.age(pod, status, "running"), time.monotonic() - self.last_arrival)
+                overdue |= not status.get("ready") and waited > limits[status["name"]]
+        return overdue
+
+    def _is_lost(self, ref: Ref) -> bool:
+        """Asked only when nothing else is starting."""
+        for pod in self.pods[ref] if ref.kind not in RUN_ONCE else ():
+            for status, ending in _crashes(pod):
+                if not self._is_excused(ref, pod, ending):
+                    again = status["restartCount"] >= 1 and _is_down(status)
+                    ended = pod.get("status", "phase") == "Failed"
+                    if again or ended or lifetime(ending) >= _SETTLED_RUN_SECONDS:
+                        return True
+                elif ref.kind == "Pod" and pod.get("status", "phase") == "Failed":
+                    return True
+                elif ref.kind != "Pod" and _is_down(status) and time.monotonic() - self.last_arrival > _SPREAD_SECONDS:
+                    with contextlib.suppress(ApiRefusal):
+                        self._sandbox.cluster.delete("v1", "Pod", pod.name, self._sandbox.scratch.names[ref.namespace])
+        return self.states[ref] == "overdue"
+
+    def _is_excused(self, ref: Ref, pod: Resource, ending: Json) -> bool:
+        created = seconds(pod.get("metadata", "creationTimestamp")) or 0
+        finished = seconds(ending.get("finishedAt")) or 0
+        arrivals = (moment for other, moment in self._arrivals.items() if other != ref)
+        return any(created <= moment + 1 and finished <= moment + 2 * _SPREAD_SECONDS for moment in arrivals)
+
+
+def patience(symptom: Symptom) -> float:
+    if symptom.code == "image-pull" and any(text in symptom.detail for text in _SURE_PULL_ERRORS):
+        return 1
+    if symptom.code == "unschedulable" and "unbound" in symptom.detail:
+        return _PROVISIONING_SECONDS
+    return _PATIENCE.get(symptom.code, float("inf"))
+
+
+def _is_up(workload: Resource, pods: Sequence[Resource]) -> bool:
+    if workload.kind == "Job":
+        return bool(condition(workload, "Complete"))
+    ready = [pod for pod in pods if condition(pod, "Ready") or pod.get("status", "phase") == "Succeeded"]
+    if workload.kind == "DaemonSet":
+        counted = workload.get("status", "observedGeneration")
+        return bool(counted) and len(ready) >= workload.get("status", "desiredNumberScheduled")
+    return len(ready) >= replicas(workload)
+
+
+def _crashes(pod: Resource) -> list[tuple[Json, Json]]:
+    """Each container that has stopped when it should not have, with its last exit."""
+    starters = {
+        container.name for container in containers(pod) if container.is_init and not container.get("restartPolicy")
+    }
+    found = ((status, last_exit(status)) for status in statuses(pod))
+    runs_once = pod.get("spec", "restartPolicy") != "Always"
+    return [
+        (s, ending)
+        for s, ending in found
+        if ending and (ending["exitCode"] or not (runs_once or s["name"] in starters))
+    ]
+
+
+def _is_down(status: Json) -> bool:
+    return not lookup(status, ("state", "running"))
+
+
+def statuses(pod: Resource) -> Iterator[Json]:
+    for key in ("initContainerStatuses", "containerStatuses"):
+        yield from (status for _, status in pod.items("status", key))
+
+
+def time_to_act(container: Container, probe: str) -> float:
+    """Seconds after which a probe that always fails has had its effect; 0 if there is no such probe."""
+    settings = container.get(probe)
+    if not settings:
+        return 0
+    tries = settings["failureThreshold"] * max(settings["periodSeconds"], settings["timeoutSeconds"])
+    return float(settings.get("initialDelaySeconds", 0) + tries + 2)
+
+
+def time_to_ask(container: Container, probe: str) -> float:
+    """Seconds after which a probe has been tried once, and an event has told of its failure."""
+    settings = container.get(probe) or {}
+    return float(sum(settings.get(key, 0) for key in ("initialDelaySeconds", "periodSeconds", "timeoutSeconds")) + 4)
+
+
+def time_to_ready(container: Container) -> float:
+    """Its probes say how slow a start its authors expect."""
+    readiness = container.get("readinessProbe") or {}
+    checks = readiness.get("periodSeconds", 0) * (readiness.get("successThreshold", 1) + 1)
+    expected = max(readiness.get("initialDelaySeconds", 0) + checks + 2, time_to_act(container, "livenessProbe"))
+    least = _INIT_SECONDS if container.is_init else _READY_SECONDS
+    return float(max(least, expected + time_to_act(container, "startupProbe")))

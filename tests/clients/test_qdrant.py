@@ -1,0 +1,19 @@
+import pytest
+
+from lads._clients import qdrant
+from lads._clients.cache import Cache
+
+
+@pytest.mark.parametrize(
+    ("url", "address"),
+    [
+        ("https://localhost", "https://localhost:443"),
+        ("https://localhost:6333", "https://localhost:6333"),
+        ("http://localhost", "http://localhost:6333"),
+    ],
+)
+def test_https_with_no_port_goes_to_its_own(url, address, tmp_path, monkeypatch):
+    used = []
+    monkeypatch.setattr(qdrant.Index, "_session", lambda _, client, *rest: used.append(client._client.rest_uri))
+    qdrant.Index(Cache(tmp_path), "index", url, dict, dict).update([])
+    assert used == [address]
