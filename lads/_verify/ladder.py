@@ -1,7 +1,7 @@
 """The checks that an edit climbs, cheapest first: splice, static, policy, API server, trial, review, --apply."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 from lads._kube.graph import Graph
@@ -9,7 +9,7 @@ from lads._kube.health import is_available
 from lads._kube.renames import knock_on_edits
 from lads._sources.changes import ValueChange, identity, value_changes
 from lads._sources.workspace import Workspace
-from lads._values.checks import Check, Symptom, Violation
+from lads._values.checks import Check, Observation, Symptom, Violation
 from lads._values.edits import Edit, ObjectField, Target
 from lads._values.errors import EditError
 from lads._values.findings import Finding
@@ -22,7 +22,7 @@ from lads._verify.guesses import Concern, EditUnderReview
 from lads._verify.probing import probed_verdict
 from lads._verify.risk import concerns
 from lads._verify.state import State, Verifier, api_symptoms, violations_of
-from lads._verify.trials import run_verdict
+from lads._verify.trials import run_verdict, trial_check
 from lads._verify.verdicts import Grade, Proposal, Verdict
 from lads._verify.vouching import vouching_candidate
 
@@ -54,11 +54,11 @@ def _with_knock_on_edits(before: Workspace, proposed: Workspace) -> Workspace:
         if _is_renamed(graph.sources[old.field.ref], now[new.field.ref])
     ]
 
-    def is_untouched(field: Target) -> bool:
+    def is_untouched(place: Target) -> bool:
         return (
-            isinstance(field, ObjectField)
-            and field.ref in now
-            and now[field.ref].get(*field.path) == graph.sources[field.ref].get(*field.path)
+            isinstance(place, ObjectField)
+            and place.ref in now
+            and now[place.ref].get(*place.path) == graph.sources[place.ref].get(*place.path)
         )
 
     return proposed.apply(
@@ -329,3 +329,83 @@ class Ladder:
 def _without(check: Check, violations: Sequence[Violation]) -> Check:
     left = tuple(each for each in check.violations if each not in violations)
     return check if left == check.violations else Check(check.name, check.status if left else "passed", "", left)
+
+
+_OF_CAPACITY = ("pods-refused", "unschedulable")
+_LOG_LINES = 12
+
+
+@dataclass
+class Assessment:
+    """How far a configuration climbed. `objections` say why it got no further."""
+
+    checks: list[Check] = field(default_factory=list)
+    objections: list[str] = field(default_factory=list)
+    failed_running: bool = False
+    """It lacked room or crashed, which another size may cure."""
+    observation: Observation | None = None
+    """Of a trial that it passed."""
+
+
+def assess(
+    verifier: Verifier,
+    workspace: Workspace,
+    before: Workspace | None = None,
+    own_checks: Callable[[Workspace], Sequence[Check]] = lambda _: (),
+    to_run: Sequence[Resource] = (),
+) -> Assessment:
+    """The same rungs for sources that have no fault to cure. What is wrong `before` too is not held against them.
+
+    `own_checks` count as static ones. `to_run` are the objects for the trial, if not the workspace's own.
+    """
+
+    def static(sources: Workspace) -> list[Check]:
+        return [*verifier.static(sources), *own_checks(sources)]
+
+    def api(sources: Workspace) -> list[Check]:
+        if verifier.deps.admit:
+            verifier.deps.progress("Asking an API server")
+        return list(filter(None, [verifier.admit(sources, ())]))
+
+    passed: list[Check] = []
+    for rung in (static, api):
+        checks = rung(workspace)
+        if before and violations_of(checks):
+            checks = _without_old_faults(checks, rung(before))
+        if faults := violations_of(checks):
+            objections = [f"{each.ref or 'It'}: {each.message}" for each in faults]
+            return Assessment(passed + checks, objections, any(each.code in _OF_CAPACITY for each in faults))
+        passed += checks
+    seen = verifier.run(workspace, (), checks_access=False, objects=to_run)
+    if seen is None:
+        return Assessment(passed)
+    if not seen.symptoms:
+        trial = trial_check("passed" if seen.exercised else "not-run", "; ".join(seen.exercised) or "No pod ran", seen)
+        return Assessment([*passed, trial], observation=seen)
+    failure = "; ".join(f"{each.ref} is {each.code}: {each.detail}" for each in seen.symptoms[:4])
+    trial = trial_check("failed", failure, seen)
+    objection = "\n".join((f"On the cluster, {trial.detail}", *_logs_and_warnings(seen)))
+    return Assessment([*passed, trial], [objection], failed_running=True)
+
+
+def _without_old_faults(checks: Sequence[Check], before: Sequence[Check]) -> list[Check]:
+    def key(violation: Violation) -> tuple[object, ...]:
+        return violation.code, violation.path, violation.ref or violation.message
+
+    old = {key(each) for each in violations_of(before) if each.code not in _OF_CAPACITY}
+    results = []
+    for check in checks:
+        new = tuple(each for each in check.violations if key(each) not in old)
+        is_only_old = check.violations and not new
+        detail = f"as before the change: {check.violations[0].message}" if is_only_old else check.detail
+        results.append(replace(check, violations=new, detail=detail))
+    return results
+
+
+def _logs_and_warnings(seen: Observation) -> Iterator[str]:
+    sick = tuple(each.pod or each.ref.name for each in seen.symptoms)
+    for log in seen.evidence.logs:
+        if log.pod.startswith(sick) and log.text.strip():
+            yield "\n".join((f"Log of {log.pod}/{log.container}:", *log.text.strip().splitlines()[-_LOG_LINES:]))
+    warnings = (each for each in seen.evidence.events if each.warning)
+    yield from dict.fromkeys(f"Event of {each.about} ({each.reason}): {each.message}" for each in warnings)

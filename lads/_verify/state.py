@@ -14,7 +14,7 @@ from lads._sources.workspace import Workspace
 from lads._values.checks import Check, Observation, Symptom, SymptomCode, Violation
 from lads._values.findings import Finding
 from lads._values.incidents import Evidence, Incident
-from lads._values.objects import Ref
+from lads._values.objects import Ref, Resource
 from lads._values.probes import Probe
 from lads._verify.dependencies import Dependencies
 from lads._verify.schema import schema_check
@@ -58,7 +58,7 @@ class Verifier:
 
     def __init__(self, incident: Incident, deps: Dependencies) -> None:
         self.incident, self.deps = incident, deps
-        self._admitted: dict[tuple[str, tuple[Ref, ...]], Check] = {}
+        self._admitted: dict[tuple[str, str], Check] = {}
         self._observed: dict[tuple[object, ...], Observation] = {}
         self.scope = Scope()
 
@@ -105,7 +105,7 @@ class Verifier:
         if self.deps.admit is None:
             return None
         objects = neighbourhood(self._graph(workspace), focus or (item.ref for item in workspace.objects))
-        key = (workspace.diff(), tuple(item.ref for item in objects))
+        key = (workspace.diff(), repr(objects))
         if key not in self._admitted:
             crds = [item for item in (*self.deps.crds, *workspace.objects) if item.kind == "CustomResourceDefinition"]
             self._admitted[key] = self.deps.admit(objects, deleted=_deleted(workspace), definitions=crds)
@@ -127,18 +127,22 @@ class Verifier:
         *,
         baseline: bool = False,
         checks_access: bool = True,
+        objects: Sequence[Resource] = (),
     ) -> Observation | None:
-        """`checks_access` asks whether what the incident shows as forbidden is allowed."""
+        """`checks_access` asks whether what the incident shows as forbidden is allowed.
+
+        `objects` run in place of the workspace's own.
+        """
         if self.deps.run is None:
             return None
         graph, wanted = self._graph(workspace), set(map(identity, (*focus, *(probe.target for probe in probes))))
         present = [ref for ref in graph.sources if identity(ref) in wanted]
         refused = refusals(self.incident.evidence, self.incident.description, graph) if checks_access else ()
         access = tuple(refusal.access for refusal in refused)
-        key = (workspace.diff(), frozenset(present), tuple(probes), access)
+        objects = objects or neighbourhood(graph, present or graph.sources)
+        key = (workspace.diff(), repr(objects), frozenset(present), tuple(probes), access)
         if key not in self._observed:
             self.deps.progress("Reproducing the fault in a trial" if baseline else "Running the sources in a trial")
-            objects = neighbourhood(graph, present or graph.sources)
             self._observed[key] = self.deps.run(
                 objects, present, access, probes, baseline=baseline, deleted=_deleted(workspace)
             )
