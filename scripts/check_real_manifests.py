@@ -14,8 +14,8 @@ from pathlib import Path
 
 import lads
 from lads._kube.schemas.catalog import Schemas
-from lads._sources.manifests import written_objects
 from lads._sources.text import decode
+from lads._sources.units import written_objects
 from lads._sources.yaml_documents import documents
 from lads._values.paths import leaves
 

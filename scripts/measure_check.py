@@ -18,8 +18,8 @@ from pathlib import Path
 import yaml
 
 from lads._clients.cache import Cache
-from lads._sources.kustomize.layers import Stack, kustomization_in
-from lads._sources.selection import Selection
+from lads._sources.kustomize_layers import Stack, kustomization_in
+from lads._sources.opening import Selection
 from lads._sources.tree import Tree
 from lads._sources.workspace import Workspace
 

@@ -20,10 +20,9 @@ from pathlib import Path
 import platformdirs
 
 from lads._clients.cache import Cache
-from lads._sources.images import Image
-from lads._sources.kustomize.layers import FILE_NAMES, Stack
+from lads._sources.kustomize_layers import FILE_NAMES, Stack
 from lads._sources.tree import Tree
-from lads._sources.units import SourceOptions
+from lads._sources.units import Image, SourceOptions
 from lads._sources.workspace import Workspace
 from lads._values.edits import Edit, ObjectField
 from lads._values.errors import EditError, InputError

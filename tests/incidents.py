@@ -3,7 +3,8 @@
 import json
 
 import lads
-from lads._sources.yaml_reading import load_documents, to_yaml
+from lads._sources.yaml_documents import load_documents
+from lads._sources.yaml_writing import to_yaml
 
 NAMESPACE = "docks"
 

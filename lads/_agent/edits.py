@@ -11,7 +11,7 @@ from lads._evidence.redaction.fields import decoded
 from lads._evidence.redaction.redactor import Redactor
 from lads._sources.changes import ValueChange, identity, value_changes, without_shifts
 from lads._sources.workspace import Workspace
-from lads._sources.yaml_reading import load_documents
+from lads._sources.yaml_documents import load_documents
 from lads._values.edits import Edit, ObjectField
 from lads._values.errors import EditError, InputError
 from lads._values.objects import Ref, Resource

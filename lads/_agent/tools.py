@@ -14,7 +14,7 @@ from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.knowledge import Knowledge
 from lads._kube.events import read_event
 from lads._sources.workspace import Workspace
-from lads._sources.yaml_reading import to_yaml
+from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import InputError, LadsError, OutOfTimeError
 from lads._values.incidents import Evidence, InlineSource, Log
 from lads._values.objects import Resource

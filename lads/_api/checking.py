@@ -14,8 +14,8 @@ from lads._clients.git_files import changed_since
 from lads._clients.schema_catalogs import SchemaCatalogs
 from lads._evidence.redaction.redactor import Redactor
 from lads._kube.schemas.catalog import Schemas
-from lads._sources.gitops.repository import pattern_of
-from lads._sources.selection import Selection
+from lads._sources.gitops import pattern_of
+from lads._sources.opening import Selection
 from lads._sources.units import SourceOptions
 from lads._sources.workspace import Workspace
 from lads._values.checks import Check, Violation

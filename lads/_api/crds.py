@@ -9,7 +9,7 @@ from lads._kube.schemas.catalog import Schemas
 from lads._sources.text import decode
 from lads._sources.tree import is_yaml
 from lads._sources.workspace import Workspace
-from lads._sources.yaml_reading import load_documents
+from lads._sources.yaml_documents import load_documents
 from lads._values.errors import InputError
 from lads._values.objects import Resource
 from lads._values.paths import lookup

@@ -26,9 +26,8 @@ from lads._generate.generate import generate as run_loop
 from lads._generate.judging import Commission
 from lads._generate.needs import Need
 from lads._generate.reading import secrets_in
-from lads._sources.saving import save
 from lads._sources.text import file_diff
-from lads._sources.tree import Tree
+from lads._sources.tree import Tree, save
 from lads._values.errors import EditError, InputError
 from lads._values.generations import Generation
 from lads._values.incidents import Evidence, Incident

@@ -14,7 +14,7 @@ from lads._bench.suites import Suite
 from lads._bench.tasks import Task
 from lads._clients.bundled import bundled
 from lads._sources.text import decode
-from lads._sources.yaml_reading import load_documents
+from lads._sources.yaml_documents import load_documents
 from lads._values.errors import InputError
 
 NO_MODEL = "none"

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from lads._sources.text import decode
+from lads._sources.yaml_documents import is_too_deep, load_documents
 from lads._sources.yaml_nodes import MAX_DEPTH
-from lads._sources.yaml_reading import is_too_deep, load_documents
 from lads._values.errors import InputError
 from lads._values.paths import Json
 

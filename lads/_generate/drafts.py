@@ -14,14 +14,14 @@ from lads._generate.keys import Key, Setting, with_settings
 from lads._generate.learning import keys_of, keys_of_object
 from lads._generate.systems import system_named, system_running
 from lads._kube.pods import containers, pod_labels, spec_path
-from lads._sources.helm.charts import Chart, merged
+from lads._sources.changes import same, with_value
+from lads._sources.helm_charts import Chart, merged
 from lads._sources.splicing import append_document, rewrite
-from lads._sources.steps import same, with_value
 from lads._sources.tree import Tree
 from lads._sources.units import SourceOptions
 from lads._sources.workspace import Workspace
-from lads._sources.yaml_documents import documents
-from lads._sources.yaml_reading import load_documents, to_yaml
+from lads._sources.yaml_documents import documents, load_documents
+from lads._sources.yaml_writing import to_yaml
 from lads._values.edits import Edit, FileText, ObjectField
 from lads._values.errors import EditError, InputError
 from lads._values.incidents import ChartSource, InlineSource, PathSource

@@ -11,7 +11,7 @@ from lads._generate.keys import Key, Setting
 from lads._generate.needs import Need
 from lads._generate.reading import Stated
 from lads._generate.words import says
-from lads._sources.yaml_scalars import unquoted_value
+from lads._sources.yaml_nodes import unquoted_value
 from lads._values.quantities import MEBIBYTE
 
 _TEXTS = ("text", "version", "host", "url", "path", "schedule")

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from lads._generate.amounts import as_text, is_same
 from lads._generate.words import terms, vocabulary
-from lads._sources.steps import with_value
+from lads._sources.changes import with_value
 from lads._values.paths import FieldPath, Json, dotted, lookup
 
 Style = Literal["plain", "resource", "line", "env", "item"]

@@ -9,9 +9,9 @@ from typing import Any
 
 from lads._generate.keys import HARDENING, Key, key_of, resource_keys
 from lads._kube.pods import containers, spec_path
-from lads._sources.helm.charts import Chart
-from lads._sources.helm.unread import settings_in
-from lads._sources.yaml_scalars import unquoted_value
+from lads._sources.helm_charts import Chart
+from lads._sources.helm_release import settings_in
+from lads._sources.yaml_nodes import unquoted_value
 from lads._values.objects import Resource
 from lads._values.paths import ABSENT, FieldPath, Json, dotted, leaves, lookup, starts_with
 

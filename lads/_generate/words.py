@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lads._clients.bundled import bundled
 from lads._sources.text import decode
-from lads._sources.yaml_reading import load_documents
+from lads._sources.yaml_documents import load_documents
 from lads._values.errors import InputError
 from lads._values.paths import Json, lookup
 

@@ -24,7 +24,8 @@ from lads._generate.options import related_keys
 from lads._generate.predicates import TESTS, Predicate, Requirement, rules_of
 from lads._generate.words import terms
 from lads._sources.changes import ValueChange, value_changes
-from lads._sources.yaml_reading import load_documents, to_yaml
+from lads._sources.yaml_documents import load_documents
+from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import EditError, InputError
 from lads._values.generations import RequirementReport
 from lads._values.objects import Resource

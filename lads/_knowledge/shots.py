@@ -9,7 +9,8 @@ from typing import Any
 
 from lads._knowledge.keywords import RELEVANT, shared_phrases
 from lads._sources.text import decode
-from lads._sources.yaml_reading import load_documents, to_yaml
+from lads._sources.yaml_documents import load_documents
+from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import InputError
 from lads._values.findings import Finding
 from lads._values.shots import Shot

@@ -15,7 +15,7 @@ from lads._kube.visitors import without_visitors_words
 from lads._rules.logs import distinct, is_trouble, lines_of, quote, still_current
 from lads._rules.settings import Mount, Setting, mounts, settings
 from lads._sources.workspace import Workspace
-from lads._sources.yaml_reading import load_documents
+from lads._sources.yaml_documents import load_documents
 from lads._values.checks import Symptom, Violation
 from lads._values.edits import Edit, ObjectField, SourceField
 from lads._values.errors import EditError, InputError

@@ -1,13 +1,104 @@
-"""What differs between two renderings, value by value."""
+"""What differs between two versions of some data, as small steps, and between two renderings, value by value."""
 
-from collections.abc import Sequence
+import copy
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lads._sources.kustomize.origins import without_hash
 from lads._values.edits import ObjectField
 from lads._values.objects import Ref, Resource
-from lads._values.paths import ABSENT, differences, dotted, leaves
+from lads._values.paths import ABSENT, FieldPath, differences, dotted, leaves, lookup
+
+GENERATORS = {"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}
+_HASH = re.compile(r"-[2456789bcdfghkmt]{10}$")
+
+
+@dataclass(frozen=True)
+class Step:
+    """With `old` ABSENT a key or item is put in, and with `new` ABSENT it is taken out."""
+
+    path: FieldPath
+    old: Any
+    new: Any
+
+    def at(self, path: FieldPath) -> "Step":
+        return Step(path, self.old, self.new)
+
+    def done_to(self, data: Any) -> Any:
+        """A changed copy. Maps that are missing on the way are made."""
+        if not self.path:
+            return self.new
+        step, rest = self.path[0], self.path[1:]
+        fits = isinstance(data, list if isinstance(step, int) else dict)
+        result: Any = copy.copy(data) if fits else [] if isinstance(step, int) else {}
+        if isinstance(step, int) and ((self.old is ABSENT and not rest) or step >= len(result)):
+            if self.new is not ABSENT:
+                result.insert(step, self.at(rest).done_to(None))
+        elif rest or self.new is not ABSENT:
+            result[step] = self.at(rest).done_to(lookup(result, (step,)))
+        elif lookup(result, (step,), ABSENT) is not ABSENT:
+            del result[step]
+        return result
+
+
+def steps_between(old: Any, new: Any) -> list[Step]:
+    """Removals come last and backwards, so that no index shifts and no map is empty on the way."""
+    steps = [Step(*difference) for difference in differences(old, new)]
+    return [step for step in steps if step.new is not ABSENT] + [step for step in steps[::-1] if step.new is ABSENT]
+
+
+def with_value(data: Any, path: FieldPath, value: Any) -> Any:
+    return Step(path, None, value).done_to(data)
+
+
+def with_strings(data: Any, change: Callable[[str], Any]) -> Any:
+    """A copy with each string changed, keys too."""
+    if isinstance(data, dict):
+        return {str(change(key)): with_strings(value, change) for key, value in data.items()}
+    if isinstance(data, list):
+        return [with_strings(item, change) for item in data]
+    return change(data) if isinstance(data, str) else data
+
+
+def holds(layer: Any, path: FieldPath) -> bool:
+    """Whether a layer that is merged over others decides the value at `path`. Only maps merge."""
+    for step in path:
+        if not isinstance(layer, dict):
+            return True
+        if step not in layer:
+            return False
+        layer = layer[step]
+    return True
+
+
+def near_changes(written: str, old: str, new: str) -> Iterator[str]:
+    """Guesses at how `written`, which stands for `old`, may stand for `new` with only the changed part touched."""
+    head, tail = common_ends(old, new)
+    for before, after in ((0, 0), (4, 0), (0, 4), (4, 4), (16, 0), (0, 16), (16, 16), (60, 0), (0, 60)):
+        start, kept = max(head - before, 0), max(tail - after, 0)
+        part = old[start : len(old) - kept]
+        if part and written.count(part) == 1:
+            yield written.replace(part, new[start : len(new) - kept])
+
+
+def same(one: Any, other: Any) -> bool:
+    return next(differences(one, other), None) is None
+
+
+def common_ends(old: str, new: str) -> tuple[int, int]:
+    """How many characters two strings share at the start, and after those at the end."""
+    head = _shared_length(old, new)
+    return head, _shared_length(old[head:][::-1], new[head:][::-1])
+
+
+def _shared_length(one: str, other: str) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
+
+
+def without_hash(kind: str, name: str) -> str:
+    return _HASH.sub("", name) if kind in GENERATORS else name
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lads._sources.kustomize.origins import without_hash
+from lads._sources.changes import without_hash
 from lads._sources.text import with_line_feeds
 from lads._sources.tree import Tree
 from lads._sources.units import Change, Rendering, Unit

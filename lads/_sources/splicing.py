@@ -5,11 +5,10 @@ import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from lads._sources.steps import Step, same, steps_between, with_value
+from lads._sources.changes import Step, same, steps_between, with_value
 from lads._sources.yaml_documents import Document, documents
-from lads._sources.yaml_layout import Layout
 from lads._sources.yaml_nodes import Entry, Node, YamlError, parse
-from lads._sources.yaml_writing import Style, document_text
+from lads._sources.yaml_writing import Layout, Style, document_text
 from lads._values.edits import Edit, SourceField, edited
 from lads._values.errors import EditError
 from lads._values.paths import ABSENT, FieldPath, dotted, lookup

@@ -126,3 +126,9 @@ def _blob_id(data: bytes | None) -> str:
 def _quoted(name: str) -> str:
     escaped = re.sub(r'["\\\x00-\x1f]', lambda found: f"\\{ord(found[0]):03o}", name)
     return name if escaped == name else f'"{escaped}"'
+
+
+def is_text(data: bytes) -> bool:
+    with contextlib.suppress(InputError):
+        return decode(data).count("\ufffd") <= 8 + len(data) // 10
+    return False

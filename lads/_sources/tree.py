@@ -1,19 +1,26 @@
-"""The files under the root, as first read, with changes laid over them in memory. Nothing outside it is reached."""
+"""The files under the root: read once, changed in memory, and written all or none. Nothing outside is reached."""
 
+import contextlib
 import os
 import posixpath
 import re
+import secrets
+import signal
+import subprocess
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from filelock import BaseFileLock
+
+from lads._clients import git_files
 from lads._sources.splicing import rewrite, splice, through_anchors
-from lads._sources.text import decode, encode_like
+from lads._sources.text import decode, encode_like, is_text
 from lads._sources.yaml_documents import Document, documents
 from lads._values.edits import Edit, SourceField
-from lads._values.errors import EditError, InputError
+from lads._values.errors import EditError, InputError, ServiceError
 from lads._values.objects import Location
 
 MAX_FILE_BYTES = 16_000_000
@@ -21,6 +28,27 @@ MAX_FILES = 50_000
 
 _IMAGE_POLICY = re.compile(r"#.*\"\$imagepolicy\"")
 _SKIPPED_FOLDER = re.compile(r"(^|/)(\.[^/]*|node_modules)$")
+
+# The shell waits on a pipe that only lads holds, so it goes on however lads ends. The last number that it was sent
+# is how many writes to take back.
+_GUARD = """
+trap '' HUP INT TERM
+begun=0; while read -r count; do begun=$count; done
+status=0
+while [ $# -gt 0 ]; do
+  if [ "$begun" -gt 0 ]; then
+    case $1 in
+      create) [ ! -e "$2" ] || rm -f "$2" ;;
+      delete) [ ! -e "$3" ] || mv -f "$3" "$2" ;;
+      change) cmp -s "$3" "$2" || cat "$3" > "$2" ;;
+    esac && rm -f "$3" || status=1
+  else
+    rm -f "$3"
+  fi
+  begun=$((begun - 1)); shift 3
+done
+exit $status
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,3 +240,113 @@ def is_encrypted(text: str) -> bool:
 def _marked_lines(text: str) -> Counter[str]:
     lines = text.split("\n") if "$imagepolicy" in text else []
     return Counter(line for line in lines if _IMAGE_POLICY.search(line))
+
+
+def visible_files(tree: Tree) -> Iterator[str]:
+    """What Git does not ignore. Outside Git nothing tells which hidden files are private, so all are passed over."""
+    names: list[str] = []
+    if not tree.sealed:
+        with contextlib.suppress(InputError, ServiceError):
+            names = git_files.unignored_files(tree.root)[:MAX_FILES]
+    names = names or [name for name in tree.walk(".", strict=False) if not posixpath.basename(name).startswith(".")]
+    return (name for name in names if is_text_file(tree, name))
+
+
+def is_text_file(tree: Tree, file: str) -> bool:
+    with contextlib.suppress(InputError):
+        if tree.resolve(file) == file and tree.is_file(file):
+            return len(data := tree.start_of(file)) <= MAX_FILE_BYTES and is_text(data)
+    return False
+
+
+@dataclass(frozen=True)
+class _Write:
+    target: Path
+    backup: Path
+    old: bytes | None
+    new: bytes | None
+
+    @property
+    def kind(self) -> str:
+        return "create" if self.old is None else "delete" if self.new is None else "change"
+
+    def prepare(self) -> None:
+        if self.old is not None and self.new is not None:
+            self.target.open("r+b").close()
+            _put(self.backup, self.old, os.O_CREAT | os.O_EXCL, 0o600)
+
+    def make(self) -> None:
+        if self.new is None:
+            self.target.rename(self.backup)
+        elif self.old is None:
+            self.target.parent.mkdir(parents=True, exist_ok=True)
+            _put(self.target, self.new, os.O_CREAT | os.O_EXCL)
+        else:
+            _put(self.target, self.new, os.O_NOFOLLOW)
+
+
+def save(tree: Tree, lock: BaseFileLock) -> None:
+    for file in sorted(tree.changes):
+        if file in tree.inline or (tree.sealed and tree.original(file) is None):
+            raise InputError(f"{file} came inside the incident, so there is no file to write. Use the diff")
+    writes = [
+        _Write(path := tree.root / file, path.with_name(f".lads-{secrets.token_hex(6)}.old"), tree.original(file), data)
+        for file, data in tree.changes.items()
+    ]
+    try:
+        with lock, _uninterrupted(), _guarded(writes) as on_failure_undo:
+            for write in writes:
+                _check_unchanged(tree, write)
+                write.prepare()
+            for count, write in enumerate(writes, 1):
+                _check_unchanged(tree, write)
+                on_failure_undo(count)
+                write.make()
+            on_failure_undo(0)
+    except OSError as error:
+        raise ServiceError(f"cannot write {', '.join(tree.changes)}: {error.strerror}. No file was changed") from error
+
+
+def _check_unchanged(tree: Tree, write: _Write) -> None:
+    file = write.target.relative_to(tree.root).as_posix()
+    if tree.resolve(file) != file or (write.target.read_bytes() if write.target.exists() else None) != write.old:
+        raise InputError(f"{file} has changed since lads read it. No file was changed; run again")
+
+
+def _put(path: Path, data: bytes, flags: int, mode: int = 0o666) -> None:
+    with os.fdopen(os.open(path, os.O_WRONLY | flags, mode), "wb") as stream:
+        stream.write(data)
+        stream.truncate()
+        os.fsync(stream.fileno())
+
+
+@contextlib.contextmanager
+def _guarded(writes: Sequence[_Write]) -> Iterator[Callable[[int], object]]:
+    arguments = [str(word) for write in writes for word in (write.kind, write.target, write.backup)]
+    guard = subprocess.Popen(
+        ["/bin/sh", "-c", _GUARD, "lads", *arguments],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env={"PATH": f"{os.defpath}:{os.environ.get('PATH', '')}"},
+        start_new_session=True,
+    )
+    pipe = guard.stdin
+    assert pipe
+    try:
+        yield lambda count: pipe.write(b"%d\n" % count)
+    finally:
+        guard.communicate()
+        if guard.returncode:
+            kept = "; ".join(f"{write.target} in {write.backup.name}" for write in writes if write.backup.exists())
+            raise ServiceError(f"writing failed half way and could not be undone. The old text is beside each: {kept}")
+
+
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

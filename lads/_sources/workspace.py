@@ -8,21 +8,17 @@ from functools import cached_property
 from pathlib import Path
 
 from lads._clients.cache import Cache
-from lads._sources.browsing import ChartFile, chart_file, fetched_files, is_text_file, visible_files
-from lads._sources.discovery import definitions_in, sources_of
+from lads._sources.delivery import Delivery
+from lads._sources.discovery import changed_environments, definitions_in, sources_of
 from lads._sources.editing import Editor, find
-from lads._sources.environments import changed_environments
-from lads._sources.gitops.delivery import Delivery
-from lads._sources.helm.charts import FETCHED
-from lads._sources.helm.release import Release
-from lads._sources.manifests import ManifestFile
-from lads._sources.opening import is_loose, passed_over, tree_of, units_of
-from lads._sources.saving import save
-from lads._sources.selection import Selection
+from lads._sources.helm_charts import FETCHED, ChartFile, chart_file, fetched_files
+from lads._sources.helm_release import Release
+from lads._sources.opening import Selection, is_loose, passed_over, tree_of, units_of
 from lads._sources.text import decode, file_diff, file_patch
-from lads._sources.tree import Tree, folder_of, is_inside, is_yaml, joined
+from lads._sources.tree import Tree, folder_of, is_inside, is_text_file, is_yaml, joined, save, visible_files
 from lads._sources.units import (
     IgnoredValue,
+    ManifestFile,
     Override,
     Rendering,
     Setting,

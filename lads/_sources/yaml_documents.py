@@ -1,11 +1,13 @@
 """The documents of a file. Each is parsed alone, as kubectl does, so a broken one does not hide the others."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from lads._sources.yaml_nodes import MAX_ALIASED_CHARACTERS, LimitError, Node, YamlError, parse, plain_data
+from lads._sources.text import with_line_feeds
+from lads._sources.yaml_nodes import MAX_ALIASED_CHARACTERS, MAX_DEPTH, LimitError, Node, YamlError, parse, plain_data
 from lads._values.checks import Violation
 from lads._values.errors import InputError
 from lads._values.objects import Location
@@ -21,6 +23,8 @@ _PASTED = (
     (re.compile(r"^\t+[\w-]", re.MULTILINE), "a tab as indentation"),
     (re.compile(r"^//", re.MULTILINE), "a // comment, which neither JSON nor YAML has"),
 )
+
+MAX_CHARACTERS = 128_000_000
 
 
 @dataclass(frozen=True)
@@ -109,3 +113,43 @@ def documents(text: str, file: str) -> list[Document]:
             )
         line += part.count("\n")
     return found
+
+
+def load_documents(text: str, name: str) -> list[Any]:
+    """The documents that are not empty. A syntax error, a repeated key or a passed limit is an InputError."""
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{name} has over {MAX_CHARACTERS:,} characters, which is the limit")
+    text = with_line_feeds(text.removeprefix("\ufeff"))
+    if (data := _clean_json(text)) is not None:
+        return [data]
+    found = documents(text, name)
+    for document in found:
+        for violation in document.violations():
+            raise InputError(f"{violation.location}: {violation.message}")
+    return [document.data() for document in found]
+
+
+def _clean_json(text: str) -> Any:
+    """The JSON parser is a hundred times faster. Whatever it dislikes goes to the YAML parser, which names the line."""
+    if not text.lstrip().startswith(("{", "[")):
+        return None
+    try:
+        data = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=str)
+    except (ValueError, RecursionError):
+        return None
+    return None if is_too_deep(data) else data
+
+
+def is_too_deep(data: dict[str, Any] | list[Any]) -> bool:
+    level = [data]
+    for _ in range(MAX_DEPTH):
+        children = (child for parent in level for child in (parent.values() if isinstance(parent, dict) else parent))
+        level = [child for child in children if isinstance(child, dict | list)]
+    return bool(level)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    data = dict(pairs)
+    if len(data) < len(pairs):
+        raise ValueError("repeated key")
+    return data

@@ -1,7 +1,10 @@
-"""One YAML document as a tree that knows where each part is in the text."""
+"""One YAML document, read as Kubernetes reads it, as a tree that knows where each part is in the text."""
 
+import base64
+import binascii
 import functools
 import json
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,8 +12,6 @@ from typing import Any, Literal
 
 import yaml
 from yaml import events
-
-from lads._sources.yaml_scalars import key_text, scalar_value
 
 MAX_DEPTH = 100
 MAX_VALUES = 500_000
@@ -22,6 +23,20 @@ _COLON = re.compile(r"\s*:")
 _SURROGATE_PAIR = re.compile(r"\\\\|(\\ud[89ab]\w\w\\ud[c-f]\w\w)", re.IGNORECASE)
 _COLON_ENDING_A_WORD = re.compile(r"""(?<=[^\s"']):(?=[,\[\]{}])""")
 _STAND_IN = "\U0010fffd"
+
+_WORDS: dict[str, bool | None] = {
+    "": None,
+    "~": None,
+    **{
+        spelling: meaning
+        for words, meaning in (("y yes on true", True), ("n no off false", False), ("null", None))
+        for word in words.split()
+        for spelling in (word, word.title(), word.upper())
+    },
+}
+_INTEGER = re.compile(r"[-+]?(0[xX][0-9a-fA-F]{1,16}|0[bB][01]{1,64}|0[oO][0-7]{1,22}|[1-9][0-9]{0,19})")
+_OCTAL = re.compile(r"[-+]?0[0-7]{0,22}")
+_FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 
 
 class YamlError(Exception):
@@ -277,3 +292,37 @@ def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:
 def _check_depth(depth: int, offset: int) -> None:
     if depth > MAX_DEPTH:
         raise LimitError(f"nested more than {MAX_DEPTH} levels deep, which is the limit", offset)
+
+
+def unquoted_value(word: str) -> Any:
+    if word in _WORDS:
+        return _WORDS[word]
+    if word[0] not in "+-.0123456789":
+        return word
+    digits = word.replace("_", "")
+    if _OCTAL.fullmatch(digits):
+        return int(digits, 8)
+    if _INTEGER.fullmatch(digits):
+        return int(digits, 0)
+    if _FLOAT.fullmatch(digits) and math.isfinite(number := float(digits)):
+        # JSON has one kind of number, so the API server gets 1.0 as 1.
+        return int(number) if number.is_integer() and abs(number) < 2**53 else number
+    return word
+
+
+def scalar_value(text: str, style: str, tag: str) -> Any:
+    if not tag:
+        return text if style else unquoted_value(text)
+    kind = tag.removeprefix("tag:yaml.org,2002:")
+    if kind == "binary":
+        try:
+            return base64.b64decode(text).decode(errors="replace")
+        except (binascii.Error, ValueError):
+            return text
+    return unquoted_value(text) if kind in ("int", "float", "bool", "null") else text
+
+
+def key_text(value: Any) -> str:
+    if type(value) is str:
+        return value
+    return {True: "true", False: "false", None: "null"}[value] if value is None or type(value) is bool else str(value)

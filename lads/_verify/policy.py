@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from lads._sources.changes import ValueChange
 from lads._sources.text import decode
-from lads._sources.yaml_reading import load_documents
+from lads._sources.yaml_documents import load_documents
 from lads._values.errors import InputError
 from lads._values.paths import ABSENT
 from lads._values.quantities import parse_quantity

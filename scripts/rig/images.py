@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from lads._clients.bundled import bundled
-from lads._sources.yaml_reading import load_documents
+from lads._sources.yaml_documents import load_documents
 from scripts.rig.layout import Rig
 from scripts.rig.registry import Files, Layer, Registry
 

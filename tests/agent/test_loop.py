@@ -32,7 +32,7 @@ from lads._api.fixing import Decision, fix_incident
 from lads._api.settings import load_settings
 from lads._clients.cache import Cache
 from lads._evidence.native import read_incident
-from lads._sources.yaml_reading import to_yaml
+from lads._sources.yaml_writing import to_yaml
 
 PROBE_FAULT = (
     [deployment(ports=[{"containerPort": 7300}], readinessProbe={"tcpSocket": {"port": 7000}})],

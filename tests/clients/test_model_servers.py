@@ -23,7 +23,7 @@ from lads._clients.chat import ChatClient, Message
 from lads._clients.kubectl import kubectl_for
 from lads._clients.model_http import ContextOverflowError, Endpoint
 from lads._clients.processes import free_port
-from lads._sources.yaml_reading import load_documents
+from lads._sources.yaml_documents import load_documents
 from lads._values.checks import Check
 from lads._values.errors import ServiceError
 from lads._values.objects import Resource

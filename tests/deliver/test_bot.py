@@ -20,7 +20,8 @@ from lads._clients.git_clone import Origin
 from lads._clients.programs import NoBuildError
 from lads._deliver.bot.server import serve
 from lads._deliver.bot.settings import ServeSettings
-from lads._sources.yaml_reading import load_documents, to_yaml
+from lads._sources.yaml_documents import load_documents
+from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import InputError
 
 pytest_plugins = ["forges"]

@@ -15,7 +15,8 @@ from lads._clients import helm
 from lads._clients.cluster import ApiRefusal, Cluster
 from lads._deliver.bot.settings import ServeSettings
 from lads._evidence.listing import read_state
-from lads._sources.yaml_reading import load_documents, to_yaml
+from lads._sources.yaml_documents import load_documents
+from lads._sources.yaml_writing import to_yaml
 from lads._values.objects import CLUSTER_SCOPED
 from lads._values.runtime import silent
 

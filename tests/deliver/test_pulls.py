@@ -27,7 +27,7 @@ from lads._deliver.pulls.titles import pull_title
 from lads._evidence.formats import parse_incidents
 from lads._evidence.redaction.redactor import Redactor
 from lads._sources.workspace import Workspace
-from lads._sources.yaml_reading import to_yaml
+from lads._sources.yaml_writing import to_yaml
 from lads._values.edits import Edit, ObjectField
 from lads._values.errors import InputError, ServiceError
 from lads._values.incidents import Incident, InlineSource, PathSource

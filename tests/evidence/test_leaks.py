@@ -20,7 +20,7 @@ from lads._cli.main import app
 from lads._evidence.native import read_incident
 from lads._evidence.redaction import Redactor
 from lads._evidence.saving import incident_document
-from lads._sources.yaml_reading import to_yaml
+from lads._sources.yaml_writing import to_yaml
 
 SEEDS = range(6)
 IN_ENV = {

@@ -18,7 +18,7 @@ from lads._evidence.native import parse_incident, read_incident
 from lads._evidence.redaction.redactor import Redactor
 from lads._evidence.saving import file_name, incident_document
 from lads._kube.health import symptoms
-from lads._sources.yaml_reading import load_documents
+from lads._sources.yaml_documents import load_documents
 from lads._values.errors import InputError
 from lads._values.incidents import Incident
 from lads._values.objects import CLUSTER_SCOPED, Ref

@@ -14,7 +14,7 @@ from lads._generate.judging import Commission
 from lads._generate.learning import keys_of
 from lads._generate.predicates import Predicate, rules_check
 from lads._generate.systems import system_named
-from lads._sources.helm.charts import Chart
+from lads._sources.helm_charts import Chart
 from lads._sources.tree import Tree
 from lads._values.objects import Resource
 

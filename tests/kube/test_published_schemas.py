@@ -11,7 +11,7 @@ import lads
 from lads._evidence.native import read_incident
 from lads._evidence.redaction.redactor import Redactor
 from lads._evidence.saving import incident_document
-from lads._sources.yaml_reading import load_documents
+from lads._sources.yaml_documents import load_documents
 
 
 def schema(name):

@@ -24,7 +24,7 @@ from lads._clients.git_files import commit_of, files_at
 from lads._evidence.redaction.redactor import Redactor
 from lads._evidence.saving import incident_document
 from lads._sources.text import decode
-from lads._sources.yaml_reading import load_documents
+from lads._sources.yaml_documents import load_documents
 from lads._values.errors import InputError
 from lads._values.incidents import ChartSource, Incident, Source
 from lads._values.paths import leaves

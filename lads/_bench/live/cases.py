@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from lads._sources.text import decode
-from lads._sources.yaml_reading import load_documents
+from lads._sources.yaml_documents import load_documents
 from lads._values.errors import InputError
 
 FAULTS = "faults.yaml"

@@ -28,7 +28,7 @@ from lads._evidence.redaction.redactor import Redactor
 from lads._evidence.targets import is_target, read_namespace, read_target
 from lads._sources.tree import Tree, is_yaml
 from lads._sources.workspace import Workspace
-from lads._sources.yaml_reading import to_yaml
+from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import InputError
 from lads._values.incidents import Incident, InlineSource, PathSource
 from lads._values.paths import Json, lookup

@@ -9,7 +9,7 @@ from functools import cached_property
 from lads._evidence.redaction.redactor import Redactor
 from lads._sources.changes import ValueChange, identity, value_changes
 from lads._sources.workspace import Workspace
-from lads._sources.yaml_reading import to_yaml
+from lads._sources.yaml_writing import to_yaml
 from lads._values.incidents import Incident
 from lads._values.objects import Ref, Resource
 from lads._values.paths import ABSENT

@@ -10,7 +10,7 @@ from lads._kube.references import Reference, data_keys, references, selections
 from lads._rules.history import change_of
 from lads._rules.registry import repairs
 from lads._rules.snapshot import Snapshot
-from lads._sources.kustomize.origins import without_hash
+from lads._sources.changes import without_hash
 from lads._values.checks import Violation
 from lads._values.edits import Edit, ObjectField
 from lads._values.findings import Candidate, Finding, Leeway, Strength, proven_if

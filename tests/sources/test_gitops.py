@@ -10,7 +10,7 @@ import pytest
 from source_repos import CHART, CONTAINER, DEPLOYMENT, Repo, changed_lines, edit, find
 
 from lads._clients.cache import Cache
-from lads._sources.steps import with_value
+from lads._sources.changes import with_value
 from lads._sources.units import SourceOptions
 from lads._sources.workspace import Workspace
 from lads._values.edits import SourceField

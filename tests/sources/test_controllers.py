@@ -14,8 +14,8 @@ from source_repos import CHART, CONTAINER, DEPLOYMENT, changed_lines, edit, find
 
 from lads._clients import helm
 from lads._clients.renderers import Output
-from lads._sources.gitops.flux import Variables
-from lads._sources.steps import with_value
+from lads._sources.changes import with_value
+from lads._sources.flux import Variables
 from lads._sources.units import SourceOptions
 from lads._values.errors import EditError, InputError
 from lads._values.objects import Location, Ref

@@ -1,5 +1,6 @@
-"""A chart's files in memory: its default values, and the keys that its templates name."""
+"""A chart's files in memory: its default values, the keys that its templates name, and whose chart it is."""
 
+import contextlib
 import fnmatch
 import functools
 import gzip
@@ -13,10 +14,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import Any
 
-from lads._sources.text import decode
-from lads._sources.tree import MAX_FILE_BYTES, MAX_FILES, Tree, is_inside, joined
+from lads._sources.text import decode, is_text
+from lads._sources.tree import MAX_FILE_BYTES, MAX_FILES, Tree, folder_of, is_inside, joined
 from lads._sources.yaml_documents import documents
 from lads._values.errors import InputError
 from lads._values.paths import FieldPath, Json, lookup
@@ -34,6 +36,8 @@ _TEMPLATE = re.compile(r"(charts/[^/]+/)*(templates/|values\.yaml$)")
 _CALLED = re.compile(r'\b(?:include|template) +"([^"]+)"')
 _HAS = re.compile(rb'APIVersions\.Has +"([\w./-]+)"')
 _OUTSIDE_SCHEMA = re.compile(rb'"\$ref"\s*:\s*"[^#]')
+
+_VENDOR_FOLDER = re.compile(r"(^|/)(vendor|vendored|third[-_]?party)(/|$)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,3 +208,51 @@ def merged(lower: Json, upper: Json) -> Json:
 
 def stacked(layers: Iterable[Json]) -> Json:
     return functools.reduce(merged, layers, dict[str, Any]())
+
+
+@dataclass(frozen=True)
+class ChartFile:
+    """A chart that is not `is_own` is a copy of someone else's, and its next update would undo an edit."""
+
+    chart: str
+    is_template: bool
+    is_own: bool
+
+
+def fetched_files(tree: Tree, charts: Iterable[Chart]) -> dict[str, bytes]:
+    """The files of charts that have no file of their own in the repo."""
+    found = {chart.path_of(tree, name): data for chart in charts for name, data in chart.unpacked_files.items()}
+    return {path: data for path, data in found.items() if path.startswith(FETCHED) and is_text(data)}
+
+
+def chart_file(tree: Tree, file: str) -> ChartFile | None:
+    if file.startswith(FETCHED):
+        return ChartFile(file.partition("/")[0], "/templates/" in file, is_own=False)
+    charts = [str(above) for above in PurePosixPath(file).parents if tree.is_file(joined(str(above), "Chart.yaml"))]
+    if not charts:
+        return None
+    is_own = not any(_is_vendored(tree, chart) for chart in charts)
+    return ChartFile(charts[0], is_inside(file, joined(charts[0], "templates")), is_own)
+
+
+def _is_vendored(tree: Tree, chart: str) -> bool:
+    about = _about(tree, chart)
+    # `helm package` sorts the keys, and a published chart says where it is from.
+    was_published = [*about] == sorted(about) and bool(about.keys() & {"home", "sources", "maintainers"})
+    needs = _about(tree, folder_of(folder_of(chart))).get("dependencies") if chart != "." else None
+    is_dependency = isinstance(needs, list) and any(
+        lookup(item, ("name",)) == about.get("name") and not str(item.get("repository") or "file:").startswith("file:")
+        for item in needs
+        if isinstance(item, dict)
+    )
+    return was_published or is_dependency or bool(_VENDOR_FOLDER.search(chart))
+
+
+def _about(tree: Tree, chart: str) -> Json:
+    """As first read, so that no edit can make a chart the repo's own."""
+    file = joined(chart, "Chart.yaml")
+    with contextlib.suppress(InputError):
+        for document in documents(decode(tree.original(file) or b""), file):
+            if isinstance(data := document.data(), dict):
+                return data
+    return {}

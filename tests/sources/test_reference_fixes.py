@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from lads._sources.steps import steps_between
+from lads._sources.changes import steps_between
 from lads._sources.workspace import Workspace
 from lads._values.edits import Edit, ObjectField
 from lads._values.incidents import ChartSource, PathSource

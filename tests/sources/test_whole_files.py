@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from source_repos import CHART, DEPLOYMENT, edit, find
 
-from lads._sources.browsing import ChartFile
+from lads._sources.helm_charts import ChartFile
 from lads._sources.workspace import Workspace
 from lads._values.errors import EditError, InputError
 from lads._values.incidents import ChartSource, InlineSource, PathSource

@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from lads._sources.text import decode, line_before
-from lads._sources.yaml_documents import documents
-from lads._sources.yaml_reading import load_documents, to_yaml
+from lads._sources.yaml_documents import documents, load_documents
+from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import InputError
 
 

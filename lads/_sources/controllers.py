@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from lads._sources.gitops.argo import applications_of
-from lads._sources.gitops.declared import as_values
-from lads._sources.gitops.flux import Variables, is_flux, origin_of, referenced
-from lads._sources.gitops.repository import Repository, controller_files
-from lads._sources.steps import with_value
+from lads._sources.argo import applications_of
+from lads._sources.changes import with_value
+from lads._sources.flux import Variables, is_flux, origin_of, referenced
+from lads._sources.gitops import Repository, as_values, controller_files
 from lads._sources.tree import Tree
 from lads._sources.units import Rendering, Setting, Unchecked
 from lads._values.objects import Resource

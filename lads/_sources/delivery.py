@@ -5,20 +5,22 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lads._sources.gitops.application_sets import Expansion
-from lads._sources.gitops.argo import Application, is_argo
-from lads._sources.gitops.controllers import Deployer, chosen, deployed, deployers
-from lads._sources.gitops.declared import Declared
-from lads._sources.gitops.flux import is_flux, release_of
-from lads._sources.gitops.repository import Repository
-from lads._sources.helm.guessing import Guesser
-from lads._sources.helm.release import ignored_in_files, layers_in, located_in_files, with_own_values
-from lads._sources.helm.tracing import values_for
-from lads._sources.helm.unread import known_keys, unread
-from lads._sources.manifests import ManifestFile
-from lads._sources.steps import Step, holds, near_changes, same, steps_between
+from lads._sources.argo import Application, Expansion, is_argo
+from lads._sources.changes import Step, holds, near_changes, same, steps_between
+from lads._sources.controllers import Deployer, chosen, deployed, deployers
+from lads._sources.flux import is_flux, release_of
+from lads._sources.gitops import Declared, Repository
+from lads._sources.helm_release import (
+    ignored_in_files,
+    known_keys,
+    layers_in,
+    located_in_files,
+    unread,
+    with_own_values,
+)
+from lads._sources.helm_tracing import Guesser, values_for
 from lads._sources.tree import Tree, folder_of
-from lads._sources.units import Change, IgnoredValue, Override, Rendering, Setting, Unchecked, Unit
+from lads._sources.units import Change, IgnoredValue, ManifestFile, Override, Rendering, Setting, Unchecked, Unit
 from lads._values.checks import Violation
 from lads._values.edits import Edit, ObjectField, edited
 from lads._values.errors import EditError, InputError

@@ -1,5 +1,6 @@
-"""The kustomizations that make up an overlay, and the copy of their files that Kustomize is given."""
+"""The kustomizations that make up an overlay, and the checked copy of their files that Kustomize is given."""
 
+import functools
 import json
 import os
 import posixpath
@@ -8,15 +9,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qs
 
+from lads._clients import git
 from lads._clients.git import without_credentials
-from lads._sources.kustomize.remote import remote
-from lads._sources.steps import with_value
-from lads._sources.tree import Tree, is_inside, joined
+from lads._clients.git_files import files_at
+from lads._sources.changes import with_value
+from lads._sources.tree import MAX_FILE_BYTES, Tree, is_inside, joined
 from lads._sources.units import Setting, Unchecked
 from lads._sources.yaml_documents import Document, documents
 from lads._values.checks import Violation
-from lads._values.errors import InputError
+from lads._values.errors import InputError, ServiceError
 from lads._values.objects import Resource
 from lads._values.paths import ABSENT, FieldPath, Json, leaves, lookup
 
@@ -40,6 +43,10 @@ _FILE_KEYS = {
     *((generator, key) for generator in ("configmapgenerator", "secretgenerator") for key in _RAW),
 }
 _REMOTE = re.compile(r"://|^git::|^[\w.-]+@[\w.-]+[:/]|^(?i:github\.com)[:/]")
+
+_MAX_REDIRECTS = 5
+_SECONDS = 60
+_REPOSITORY = re.compile(r"(\w+://[^/]+/)(.+?(?=//)|.*?_git/[^/]+|.+?\.git(?=/|$)|[^/]+/[^/]+)/*(.*)")
 
 
 @dataclass(eq=False)
@@ -247,3 +254,63 @@ def _references(data: Any) -> Iterator[tuple[FieldPath, tuple[str, ...], str]]:
         keys = tuple(step.casefold() for step in path if isinstance(step, str))
         if keys in _FILE_KEYS and isinstance(value, str) and value:
             yield path, keys, value.split("=", 1)[-1] if keys[-1] == "files" else value
+
+
+@dataclass(frozen=True)
+class Remote:
+    """`path` is the file or folder among `files` that is meant. With no files, `refusal` says why."""
+
+    files: dict[str, bytes] = field(default_factory=dict)
+    path: str = ""
+    refusal: str = ""
+
+
+@functools.lru_cache(maxsize=32)
+def remote(setting: Setting, target: str) -> Remote:
+    url = re.sub(r"^(?i:github\.com)[:/]", "https://github.com/", target.removeprefix("git::"))
+    address, _, query = re.sub(r"^([\w.-]+@[\w.-]+)[:/]", r"ssh://\1/", url).partition("?")
+    revision = next((values[0] for key, values in parse_qs(query).items() if key in ("ref", "version")), "")
+    parts = _REPOSITORY.fullmatch(address)
+    try:
+        _check_allowed(setting, address)
+        if not parts or (address.startswith("http") and not revision and re.search(r"\.(ya?ml|json)$", address)):
+            return Remote({"file.yaml": _downloaded(setting, url)}, "file.yaml")
+        return Remote(_cloned(setting, parts[1] + parts[2], revision or "HEAD"), parts[3].strip("/") or ".")
+    except (InputError, ServiceError) as error:
+        return Remote(refusal=git.without_credentials(str(error)))
+
+
+def _check_allowed(setting: Setting, url: str) -> None:
+    if not setting.options.allows(url, ("http", "https", "ssh")):
+        host = re.sub(r"^\w+://([^/]*@)?|[/?].*", "", url)
+        raise InputError(f"{host or 'its host'} is not allowed with --chart-host")
+    if setting.cache.offline:
+        raise InputError("--offline forbids it")
+
+
+@functools.lru_cache(maxsize=8)
+def _cloned(setting: Setting, url: str, revision: str) -> dict[str, bytes]:
+    with git.fetched(setting.cache, url, revision) as folder:
+        return files_at(folder, "FETCH_HEAD")
+
+
+def _downloaded(setting: Setting, url: str) -> bytes:
+    import httpx
+
+    try:
+        for _ in range(_MAX_REDIRECTS):
+            with httpx.stream("GET", url, timeout=_SECONDS) as response:
+                if response.next_request:
+                    _check_allowed(setting, url := str(response.next_request.url))
+                    continue
+                if not response.is_success:
+                    raise ServiceError(f"its server answered {response.status_code}")
+                data = bytearray()
+                for chunk in response.iter_bytes():
+                    data += chunk
+                    if len(data) > MAX_FILE_BYTES:
+                        raise InputError(f"it is over {MAX_FILE_BYTES // 1_000_000} MB, which is the limit")
+                return bytes(data)
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise ServiceError(f"its server could not be reached: {error}") from error
+    raise ServiceError("its server redirects too often")

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lads._sources.gitops.declared import Declared, Setter, as_values, strings
-from lads._sources.gitops.repository import Repository
-from lads._sources.helm.charts import Chart
-from lads._sources.steps import with_strings
+from lads._sources.changes import with_strings
+from lads._sources.gitops import Declared, Repository, Setter, as_values, strings
+from lads._sources.helm_charts import Chart
 from lads._sources.tree import joined
-from lads._sources.yaml_reading import load_documents, to_yaml
+from lads._sources.yaml_documents import load_documents
+from lads._sources.yaml_writing import to_yaml
 from lads._values.checks import Violation
 from lads._values.errors import InputError
 from lads._values.objects import Resource

@@ -1,1 +1,0 @@
-"""What Argo CD and Flux make of the sources."""

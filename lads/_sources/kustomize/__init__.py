@@ -1,1 +1,0 @@
-"""Kustomize: render an overlay, and put each edit in the layer that wins, for that environment alone."""
