@@ -10,10 +10,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lads._api.crds import crds_in, crds_on
-from lads._api.models import endpoint_of
+from lads._api.check import crds_in, crds_on
 from lads._api.settings import Settings
-from lads._api.wiring import Asking, cache_of, dependencies_of, require_consistent, source_options
+from lads._api.wiring import Asking, cache_of, dependencies_of, endpoint_of, require_consistent, source_options
 from lads._clients.cache import Cache
 from lads._clients.cluster import Cluster
 from lads._evidence.listing import read_state

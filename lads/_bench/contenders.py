@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
 
-from lads._api.models import endpoint_of
 from lads._api.settings import Settings
+from lads._api.wiring import endpoint_of
 from lads._bench.records import Exchange
 from lads._clients.chat import ChatClient
 from lads._clients.embedded_model import DEFAULT_MODEL

@@ -7,9 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from lads._api.models import chat_of, escalated
 from lads._api.settings import Settings
-from lads._api.wiring import Asking, cache_of
+from lads._api.wiring import Asking, cache_of, chat_of, escalated
 from lads._bench.contenders import Contender
 from lads._bench.planning import Job, Reports
 from lads._bench.records import Record, Score

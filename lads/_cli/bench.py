@@ -45,8 +45,7 @@ def run(
     output: options.Output = options.Format.TEXT,
 ) -> None:
     """Try each case with each model in each arm, and judge the answers."""
-    from lads._api.models import escalated
-    from lads._api.wiring import cache_of, require_consistent
+    from lads._api.wiring import cache_of, escalated, require_consistent
     from lads._bench import planning
     from lads._bench.arms import arms_named
     from lads._bench.contenders import contenders_named

@@ -43,7 +43,7 @@ def check(
     config: options.Config = None,
 ) -> None:
     """Run the static checks alone, with no model and no cluster."""
-    from lads._api.checking import check_paths
+    from lads._api.check import check_paths
     from lads._api.settings import load_settings
     from lads._cli import check_output
     from lads._verify import waivers

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from urllib.parse import quote
 
-from lads._api.checking import NotChecked, Report
+from lads._api.check import NotChecked, Report
 from lads._cli import terminal
 
 _NAMED = 3

@@ -20,7 +20,7 @@ def doctor(
     config: options.Config = None,
 ) -> None:
     """Say what is installed, what is reachable, and how to mend the rest."""
-    from lads._api.doctoring import examine
+    from lads._api.doctor import examine
     from lads._api.settings import load_settings
     from lads._cli.rendering import table
 

@@ -56,8 +56,8 @@ def fix(
     show_prompt: options.ShowPrompt = False,
 ) -> None:
     """Find the cause of an incident, and the smallest edit that cures it."""
-    from lads._api.fixing import changes_of, fix_incident
-    from lads._api.mitigating import Apply
+    from lads._api.apply import Apply
+    from lads._api.fix import changes_of, fix_incident
     from lads._api.wiring import Asking
     from lads._cli.steering import Steering
     from lads._clients.cluster import Cluster
@@ -109,7 +109,7 @@ def fix(
         reasons = [each.reason for each in result.findings if each.outcome != "fixed"]
         terminal.progress(": ".join((f"The outcome is {result.outcome}", *reasons[:1])))
     if report:
-        from lads._api.reports import report_page
+        from lads._api.report import report_page
 
         report.write_text(report_page(given.incident, result, next(iter(trails), None), hint or ()), encoding="utf-8")
         terminal.progress(f"Wrote {report}")

@@ -32,7 +32,7 @@ for name, group in (("bench", bench), ("knowledge", knowledge), ("shots", shots)
 @app.command(hidden=True)
 def aiopslab() -> None:
     """The other end of lads.aiopslab.Agent."""
-    from lads._api.aiopslab_tasks import serve
+    from lads._api.aiopslab import serve
 
     serve(sys.stdin.buffer, sys.stdout.buffer)
 

@@ -74,8 +74,7 @@ def _become_vllm(settings: "Settings", host: str, port: int, more: list[str]) ->
 
 
 def _serve_embedded(settings: "Settings", port: int) -> None:
-    from lads._api.models import shared_model
-    from lads._api.wiring import cache_of
+    from lads._api.wiring import cache_of, shared_model
     from lads._clients.chat import ChatClient
 
     with shared_model(settings, cache_of(settings, terminal.progress), port) as endpoint:

@@ -32,8 +32,7 @@ def pr(
     output: options.Output = options.Format.TEXT,
 ) -> None:
     """Fix an incident on the origin's base branch, and open or update its pull request. It never merges."""
-    from lads._api.pull_settings import PullSettings, forge_of
-    from lads._api.pulling import project_at
+    from lads._api.pulls import PullSettings, forge_of, project_at
     from lads._api.settings import load_table
     from lads._api.wiring import cache_of
     from lads._clients.git_clone import origin_of

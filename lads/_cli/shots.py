@@ -27,7 +27,7 @@ def add(
     repo: Repo = None,
 ) -> None:
     """Fix an incident and, if the fix is confirmed, save it as a redacted worked example. No source changes."""
-    from lads._api.teaching import add_shot
+    from lads._api.fix import add_shot
 
     given = read_input(flags, target=target, file=incident, live=live, namespace=namespace, repo=repo)
     folder = to or next(iter(given.settings.shots), None)

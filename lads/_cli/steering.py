@@ -3,7 +3,7 @@
 import sys
 from dataclasses import replace
 
-from lads._api.fixing import Decision
+from lads._api.fix import Decision
 from lads._cli import terminal
 from lads._cli.rendering import print_outcome, print_result
 from lads._values.results import Result

@@ -25,13 +25,13 @@ def undo(
     config: options.Config = None,
 ) -> None:
     """Take back the last --apply on a cluster, even one that was killed."""
-    from lads._api import mitigating
+    from lads._api.apply import undo as take_back
     from lads._api.settings import load_settings
     from lads._clients.cluster import Cluster
 
     settings = load_settings(config, kubeconfig=kubeconfig)
     cluster = Cluster.connect(apply, settings.kubeconfig, writable=True)
-    done = mitigating.undo(cluster, settings, partial(agreed, f"To take back on '{apply}':", yes))
+    done = take_back(cluster, settings, partial(agreed, f"To take back on '{apply}':", yes))
     if output is options.Format.JSON:
         objects = [{"target": str(each.ref), "namespace": each.ref.namespace, "result": to} for each, to in done or ()]
         outcome = "abstained" if done is None else "undone" if done else "nothing-to-undo"

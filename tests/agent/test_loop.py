@@ -28,7 +28,7 @@ from model_server import HANG, Raw, large_model, scripted_model
 
 import lads
 from lads._agent.trajectories import save_trajectory as saved
-from lads._api.fixing import Decision, fix_incident
+from lads._api.fix import Decision, fix_incident
 from lads._api.settings import load_settings
 from lads._clients.cache import Cache
 from lads._evidence.native import read_incident
@@ -264,7 +264,7 @@ def test_a_small_models_guess_that_nothing_confirms_is_words_and_no_diff(tmp_pat
 
 
 def test_the_conversation_is_saved_redacted(tmp_path, monkeypatch):
-    monkeypatch.setattr("lads._api.fixing.save_trajectory", lambda model, _: saved(model, Cache(tmp_path / "cache")))
+    monkeypatch.setattr("lads._api.fix.save_trajectory", lambda model, _: saved(model, Cache(tmp_path / "cache")))
     run(tmp_path, [deployment(env=env(DB_PASSWORD="hunter2-Zx81"))], crashing("error: no rope"), [ELSEWHERE])
     [file] = (tmp_path / "cache" / "trajectories").iterdir()
     [conversation] = json.loads(file.read_text())["conversations"]

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import lads
-from lads._api.fixing import fix_incident
+from lads._api.fix import fix_incident
 from lads._api.settings import load_settings
 from lads._bench.incidents.case import Case
 from lads._bench.run_log import read_run

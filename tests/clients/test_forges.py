@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from lads._api.pull_settings import PullSettings, forge_of
+from lads._api.pulls import PullSettings, forge_of
 from lads._clients import forge as forge_module
 from lads._clients.github import GitHub
 from lads._deliver.pulls.markdown import block, code, prose

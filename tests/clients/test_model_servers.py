@@ -17,8 +17,8 @@ from bench_cases import BROKEN, lads, run, write_case
 from incidents import answer, correction, swap, write_incident
 from model_server import HANG_UP, scripted_model
 
-from lads._api.models import endpoint_of
 from lads._api.settings import load_settings
+from lads._api.wiring import endpoint_of
 from lads._clients.chat import ChatClient, Message
 from lads._clients.kubectl import kubectl_for
 from lads._clients.model_http import ContextOverflowError, Endpoint

@@ -11,8 +11,8 @@ import pytest
 import stamina
 from model_server import serving
 
-from lads._api.models import endpoint_of, escalated
 from lads._api.settings import Settings
+from lads._api.wiring import endpoint_of, escalated
 from lads._clients.chat import ChatClient, Message, Reply
 from lads._clients.model_http import PROVIDERS
 from lads._values.errors import InputError, OutOfTimeError, ServiceError

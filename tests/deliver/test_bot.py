@@ -12,7 +12,7 @@ from incidents import ELSEWHERE, answer, config_map, env, put
 from model_server import large_model, scripted_model
 from staged_cluster import Stage, crashing, deployment, eventually, running, service
 
-from lads._api.pull_settings import PullSettings
+from lads._api.pulls import PullSettings
 from lads._api.settings import Settings
 from lads._clients.cluster import Cluster
 from lads._clients.control_plane import control_plane

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from staged_cluster import Stage, eventually
 
-from lads._api.pull_settings import PullSettings, forge_of
+from lads._api.pulls import PullSettings, forge_of
 from lads._api.settings import load_settings, load_table
 from lads._clients import helm
 from lads._clients.cluster import ApiRefusal, Cluster

@@ -14,8 +14,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from forges import GiteaProject, checkout_of, git, push, stand_in
 from incidents import NAMESPACE, config_map, crashing, deployment, env
 
-from lads._api.pull_settings import PullSettings, forge_of
-from lads._api.pulling import project_at
+from lads._api.pulls import PullSettings, forge_of, project_at
 from lads._api.settings import Settings
 from lads._clients.git_clone import Clone, Origin, origin_of
 from lads._deliver.pulls.body import body_of

@@ -6,7 +6,7 @@ import pytest
 from incidents import NAMESPACE, added_lines, answer, deployment, pod, put, service, unready, write_incident
 from model_server import large_model
 
-from lads._api.fixing import fix_incident
+from lads._api.fix import fix_incident
 from lads._api.settings import load_settings
 from lads._evidence.counters import from_metrics_api, load_between, read_counters
 from lads._evidence.native import read_incident

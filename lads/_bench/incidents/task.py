@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from lads._api.fixing import fix_incident
+from lads._api.fix import fix_incident
 from lads._api.wiring import cache_of
 from lads._bench.arms import Arm
 from lads._bench.incidents import plain

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lads._api.fixing import fix_incident
+from lads._api.apply import Apply
+from lads._api.fix import fix_incident
 from lads._api.intake import live_incident
-from lads._api.mitigating import Apply
 from lads._bench.arms import Arm
 from lads._bench.live.cases import FAULTS, Case, read_cases, read_text
 from lads._bench.live.staging import Copy, deployed

@@ -6,12 +6,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from lads._api.models import chat_of
-from lads._api.pulling import Offered, Project
-from lads._api.reports import report_page
+from lads._api.pulls import Offered, Project
+from lads._api.report import report_page
 from lads._api.settings import Settings
 from lads._api.sweeping import Sweep, runs_pods
-from lads._api.wiring import Asking, cache_of
+from lads._api.wiring import Asking, cache_of, chat_of
 from lads._clients.chat import Chat
 from lads._deliver.bot.budget import Budget, BudgetSpentError
 from lads._deliver.bot.grouping import Group, incident_of

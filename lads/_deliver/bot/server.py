@@ -16,8 +16,7 @@ from fastapi import FastAPI
 from filelock import FileLock, Timeout
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from lads._api.pull_settings import PullSettings, forge_of
-from lads._api.pulling import project_at
+from lads._api.pulls import PullSettings, forge_of, project_at
 from lads._api.settings import Settings
 from lads._api.wiring import require_consistent
 from lads._clients.cluster import Cluster

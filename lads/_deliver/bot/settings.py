@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from lads._api.pull_settings import Words
+from lads._api.pulls import Words
 
 
 class ServeSettings(BaseSettings):

@@ -11,7 +11,7 @@ from lads._agent.fix_task import FixTask
 from lads._agent.model import LARGE, Model, Profile
 from lads._agent.rule_pass import RulePass
 from lads._agent.tools import Toolbox
-from lads._api.fixing import with_patch
+from lads._api.fix import with_patch
 from lads._clients.chat import Chat
 from lads._deliver.mcp.results import Judgement
 from lads._sources.changes import value_changes

@@ -13,8 +13,9 @@ from lads._agent.fix import Trail, fix
 from lads._agent.model import LARGE
 from lads._agent.rule_pass import RulePass
 from lads._agent.tools import TOOLS, Toolbox, cut
-from lads._api import fixing, intake
-from lads._api.checking import check_paths
+from lads._api import intake
+from lads._api.check import check_paths
+from lads._api.fix import opened
 from lads._api.scanning import scan
 from lads._api.settings import Settings
 from lads._api.wiring import cache_of, knowledge_of, require_consistent
@@ -114,7 +115,7 @@ class Session:
             return "\n".join(nothing.notes)
         self._redactor.learn_incident(incident)
         with ExitStack() as stack:
-            incident, workspace, deps = fixing.opened(
+            incident, workspace, deps = opened(
                 incident,
                 self._settings,
                 self._live,

@@ -12,9 +12,9 @@ from lads._agent.fix import Follower, Trail
 from lads._agent.fix import fix as run_loop
 from lads._agent.tools import live_source
 from lads._agent.trajectories import save_trajectory
-from lads._api.crds import crds_beside, crds_in, crds_on
+from lads._api.apply import Apply, applying, measured, with_account
+from lads._api.check import crds_beside, crds_in, crds_on
 from lads._api.intake import given_incident, result_without_a_run, suspects, with_live_evidence
-from lads._api.mitigating import Apply, applying, measured, with_account
 from lads._api.settings import Settings, load_settings
 from lads._api.wiring import Asking, cache_of, dependencies_of, require_consistent, source_options
 from lads._clients.cache import Cache
@@ -24,6 +24,8 @@ from lads._deliver.apply.managers import source_of
 from lads._deliver.apply.planning import changes_between
 from lads._evidence.documents import read_file
 from lads._evidence.redaction.redactor import Redactor
+from lads._knowledge.shots import save_shot
+from lads._knowledge.teaching import shot_of
 from lads._sources.workspace import Workspace
 from lads._values.changes import ObjectChange
 from lads._values.errors import InputError
@@ -236,3 +238,16 @@ def _live_sources(incident: Incident) -> list[InlineSource]:
         and not item.get("metadata", "ownerReferences")
         and (item.kind, item.name) not in (("ConfigMap", "kube-root-ca.crt"), ("ServiceAccount", "default"))
     ]
+
+
+def add_shot(
+    incident: Incident, settings: Settings, folder: Path, *, has_repo: bool, live: Cluster | None, progress: Progress
+) -> tuple[Result, Path | None]:
+    """The result, and the shot's file if the outcome is `fixed`."""
+    trails: list[Trail] = []
+    result = fix_incident(incident, settings, has_repo=has_repo, live=live, progress=progress, follow=trails.append)
+    if result.outcome != "fixed":
+        return result, None
+    [trail] = trails
+    edited = next(workspace for _, workspace in reversed(trail.steps) if workspace)
+    return result, save_shot(shot_of(result.findings, trail.original.objects, edited.objects, trail.redactor), folder)

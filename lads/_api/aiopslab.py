@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import BinaryIO, Self
 
 from lads._agent.fix import Trail
-from lads._api.fixing import changes_of, fix_incident
-from lads._api.mitigating import Apply
+from lads._api.apply import Apply
+from lads._api.fix import changes_of, fix_incident
 from lads._api.settings import Settings, load_settings
 from lads._clients.cluster import Cluster
 from lads._deliver.apply.fields import DeclinedError

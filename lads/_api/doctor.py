@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from lads._api.models import endpoint_of
 from lads._api.settings import Settings
-from lads._api.wiring import cache_of
+from lads._api.wiring import cache_of, endpoint_of
 from lads._clients import control_plane
 from lads._clients.chat import ChatClient
 from lads._clients.cluster import Cluster

@@ -1,27 +1,32 @@
-"""`lads check`: the static checks alone, with an account of what they did not reach."""
+"""`lads check`: the static checks alone, with the CRDs that they need and an account of what they did not reach."""
 
+import contextlib
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lads._api.crds import crds_beside, crds_in
 from lads._api.settings import Settings
 from lads._clients.cache import Cache
+from lads._clients.cluster import ApiRefusal, Cluster
 from lads._clients.git_files import changed_since
 from lads._clients.schema_catalogs import SchemaCatalogs
 from lads._evidence.redaction.redactor import Redactor
 from lads._kube.schemas.catalog import Schemas
 from lads._sources.gitops import pattern_of
 from lads._sources.opening import Selection
+from lads._sources.text import decode
+from lads._sources.tree import is_yaml
 from lads._sources.units import SourceOptions
 from lads._sources.workspace import Workspace
+from lads._sources.yaml_documents import load_documents
 from lads._values.checks import Check, Violation
 from lads._values.errors import InputError
 from lads._values.incidents import Incident
-from lads._values.objects import Location
+from lads._values.objects import Location, Resource
+from lads._values.paths import lookup
 from lads._values.runtime import Progress
 from lads._verify.schema import schema_check
 from lads._verify.static import static_checks
@@ -202,3 +207,41 @@ def _root(paths: Sequence[Path]) -> Path:
     common = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths] or [Path.cwd()]))
     repository = next((folder for folder in (common, *common.parents) if (folder / ".git").exists()), None)
     return repository or (Path.cwd().resolve() if common.is_relative_to(Path.cwd().resolve()) else common)
+
+
+_KIND = "CustomResourceDefinition"
+
+
+def crds_in(paths: Iterable[Path]) -> list[Resource]:
+    """Each path is a file or a folder, and must hold at least one."""
+    crds = []
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"--crds {path}: no such file or folder")
+        files = (
+            sorted(each for each in path.rglob("*") if each.is_file() and is_yaml(each.name))
+            if path.is_dir()
+            else [path]
+        )
+        documents = (each for file in files for each in load_documents(decode(file.read_bytes(), str(file)), str(file)))
+        bodies = (body for each in documents for body in lookup(each, ("items",)) or [each])
+        found = [Resource.of(body) for body in bodies if lookup(body, ("kind",)) == _KIND]
+        if not found:
+            raise InputError(f"--crds {path}: there is no {_KIND} in it")
+        crds += found
+    return crds
+
+
+def crds_beside(workspace: Workspace, schemas: Schemas) -> list[Resource]:
+    """Those that the sources need and lack, from elsewhere in the repository."""
+    return workspace.definitions_of(schemas.with_crds(workspace.objects).undefined(workspace.objects))
+
+
+def crds_on(cluster: Cluster, objects: Sequence[Resource]) -> list[Resource]:
+    """Those of the objects' own kinds. Without the right to list them there are none, and the check says so."""
+    schemas = Schemas()
+    custom = {item.kind for item in objects if not schemas.knows(item.api_version, item.kind)}
+    with contextlib.suppress(ApiRefusal):
+        served = cluster.list("apiextensions.k8s.io/v1", _KIND) if custom else ()
+        return [Resource.of(body) for body in served if lookup(body, ("spec", "names", "kind")) in custom]
+    return []
