@@ -218,9 +218,9 @@ def _hints(problem: Problem, graph: Graph) -> Iterator[str]:
     objects = list(graph.sources.values())
     for reading in (each for finding in problem.findings for each in (finding, *finding.rivals[:2])):
         if reading.layer != "unknown":
-            if reading.abstention or all(each.message not in reading.summary for each in reading.violations):
-                yield f"{reading.target}: {reading.summary}. {reading.abstention}".strip()
-            for candidate in reading.candidates[: 2 * problem.offers_edits]:
+            if reading.handling.abstention or all(each.message not in reading.summary for each in reading.violations):
+                yield f"{reading.target}: {reading.summary}. {reading.handling.abstention}".strip()
+            for candidate in reading.handling.candidates[: 2 * problem.offers_edits]:
                 edits = "; ".join(in_words(as_record(edit, objects)) for edit in candidate.edits)
                 yield f"Perhaps {edits} ({candidate.origin})"
     yield from (f"Already tried: {each}" for each in problem.tried)

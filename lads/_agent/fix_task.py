@@ -130,25 +130,27 @@ class FixTask:
     def _told(self, cause: str) -> Finding:
         """A rule's words for a fault that it knows, and else the model's."""
         whole = self._whole
-        is_named = whole.layer != "unknown" and (whole.violations or not (self._model.is_large or whole.abstention))
+        is_named = whole.layer != "unknown" and (
+            whole.violations or not (self._model.is_large or whole.handling.abstention)
+        )
         fault = "reported" if whole.fault in (THIN_EVIDENCE, OVER) else whole.fault
         summary = whole.summary if is_named else cause or whole.summary
-        return replace(whole, fault=fault, summary=summary, abstention="", next_steps=())
+        return replace(whole, fault=fault, summary=summary).handled(abstention="", next_steps=())
 
     def _abstain(self, cause: str, answer: Json) -> None:
         is_question = answer["action"] == "ask"
         if self._model.is_large or not (self.best or self._whole.violations):
             reason = "a person has to say" if is_question else "the model finds that no edit of these files is right"
-            steps = tuple(filter(None, [answer.get("next_step")])) or self._whole.next_steps
+            steps = tuple(filter(None, [answer.get("next_step")])) or self._whole.handling.next_steps
             layer: Layer = "unknown" if is_question else answer.get("layer", "unknown")
-            finding = replace(self._told(cause), abstention=f"{reason}: {cause}", next_steps=steps, layer=layer)
+            finding = replace(self._told(cause), layer=layer).handled(abstention=f"{reason}: {cause}", next_steps=steps)
             self.best, self._words = Step(finding, decided_by="model-choice"), ""
 
     def _healthy(self, cause: str, answer: Json) -> str | None:
         probes = tuple(probes_of(answer.get("probes", [])[:MOST_PROBES], self.state.workspace.objects))
         if doubt := why_not_healthy(self._verifier, self.state, (*self._probes, *probes)):
             reason = f"the model finds nothing wrong, but {doubt}"
-            self.best = self.best or Step(replace(self._told(cause), abstention=reason), decided_by="model-choice")
+            self.best = self.best or Step(self._told(cause).handled(abstention=reason), decided_by="model-choice")
             return f'That is not shown: {doubt}. Look again, or answer "elsewhere" or "ask".'
         self.best = Step(self._told(cause), decided_by="model-choice", is_healthy=True)
         return None
@@ -251,12 +253,11 @@ def _as_one(findings: Sequence[Finding]) -> Finding:
         symptoms=tuple(dict.fromkeys(symptom for each in findings for symptom in each.symptoms)),
         violations=tuple(violation for each in findings for violation in each.violations),
         rivals=(*first.rivals, *findings[1:]),
-        needs_evidence=any(each.needs_evidence for each in findings),
-    )
+    ).handled(needs_evidence=any(each.handling.needs_evidence for each in findings))
 
 
 def _is_firm(finding: Finding) -> bool:
-    return bool(finding.abstention) and finding.layer != "unknown"
+    return bool(finding.handling.abstention) and finding.layer != "unknown"
 
 
 def _has_failed(step: Step | None) -> bool:

@@ -94,12 +94,15 @@ def _proof(state: State, outcome: Outcome) -> Proof:
 def _cause(step: Step, original: Workspace, *, has_recovered: bool) -> Cause:
     finding, verdict = step.finding, step.verdict
     outcome: Outcome
-    if step.is_healthy or (finding.fault == OVER and finding.abstention and step.decided_by == "code"):
-        outcome, reason = "healthy", finding.abstention or "the model explains the report, and the status is good"
+    if step.is_healthy or (finding.fault == OVER and finding.handling.abstention and step.decided_by == "code"):
+        outcome, reason = (
+            "healthy",
+            finding.handling.abstention or "the model explains the report, and the status is good",
+        )
     elif verdict is None:
         outcome, reason = (
-            ("abstained", finding.abstention)
-            if finding.abstention
+            ("abstained", finding.handling.abstention)
+            if finding.handling.abstention
             else ("unresolved", "no edit was found that passes the checks")
         )
     elif verdict.grade == Grade.CONFIRMED:
@@ -121,7 +124,7 @@ def _cause(step: Step, original: Workspace, *, has_recovered: bool) -> Cause:
         finding.summary,
         finding.evidence,
         outcome,
-        () if outcome == "healthy" else (*finding.next_steps, *replacing),
+        () if outcome == "healthy" else (*finding.handling.next_steps, *replacing),
         step.decided_by,
         finding.layer,
         place,

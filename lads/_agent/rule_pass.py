@@ -42,7 +42,7 @@ class RulePass:
                 self._journal.notes.append(f"The limit of {MAX_EDITS} findings in one run was met. Run it again.")
                 return
             self._announce(finding)
-            step = Step(finding) if finding.abstention else self._mended(finding, reverts)
+            step = Step(finding) if finding.handling.abstention else self._mended(finding, reverts)
             if step.grade <= Grade.UNCONFIRMED:
                 passed_over.add(_key(finding))
             if keeps_unconfirmed or step.grade > Grade.UNCONFIRMED:
@@ -59,7 +59,7 @@ class RulePass:
         visited = (step.verdict.state.workspace.diff() for step in earlier if step.verdict and step.verdict.state)
         ladder = Ladder(self._verifier, self.state, finding, [step.finding.target for step in earlier], visited)
         readings = (finding, *finding.rivals) if self._deps.use_candidates else ()
-        offers = [(reading, candidate) for reading in readings for candidate in reading.candidates]
+        offers = [(reading, candidate) for reading in readings for candidate in reading.handling.candidates]
         if self._deps.run is None:
             offers.sort(key=lambda offer: offer[1].strength != "proven")
         best, verdicts = Step(finding), []
@@ -72,11 +72,11 @@ class RulePass:
                 best = Step(reading, proposal, verdict)
             if best.grade >= Grade.CLEARED or (best.verdict and best.verdict.is_final):
                 return best
-        if doubter := next((rival for rival in finding.rivals if rival.abstention), None):
+        if doubter := next((rival for rival in finding.rivals if rival.handling.abstention), None):
             return Step(doubter)
         refusals = [each.concerns[0] for each in verdicts if each.concerns and each.concerns[0].level == "forbidden"]
         if verdicts and len(refusals) == len(verdicts):
-            return Step(replace(finding, abstention=f"the only edit that was found is forbidden: {refusals[0].why}"))
+            return Step(finding.handled(abstention=f"the only edit that was found is forbidden: {refusals[0].why}"))
         return best
 
     def _tried(

@@ -8,13 +8,13 @@ from lads._api.sweeping import Sweep
 from lads._clients.cluster import Cluster
 from lads._evidence.redaction.redactor import Redactor
 from lads._evidence.saving import file_name, incident_document, write_incident
-from lads._rules.survey.causes import Cause
+from lads._values.findings import Finding
 from lads._values.objects import Ref
 
 
 @dataclass(frozen=True)
 class ScanFinding:
-    cause: Cause
+    cause: Finding
     incident: Path | None = None
 
 
@@ -35,7 +35,7 @@ def scan(cluster: Cluster, namespace: str = "", save_to: Path | None = None) -> 
     sweep = Sweep(cluster, namespace, redactor := Redactor())
     findings = []
     for cause in sweep.causes:
-        file = save_to / file_name(cause.root, cause.fault) if save_to else None
+        file = save_to / file_name(cause.target, cause.fault) if save_to else None
         if file:
             own = sweep.incident_of(cause)
             write_incident(file, incident_document(own.evidence, own.namespace, own.target, own.description, redactor))

@@ -11,8 +11,8 @@ from lads._evidence.narrowing import Neighbourhood, without_troubles_of
 from lads._evidence.pod_logs import PodLogs
 from lads._evidence.redaction.redactor import Redactor
 from lads._evidence.text import plain
-from lads._rules.survey.causes import Cause
 from lads._rules.survey.survey import survey
+from lads._values.findings import Finding
 from lads._values.incidents import Evidence, Incident
 from lads._values.objects import Ref, Resource
 
@@ -27,7 +27,7 @@ class Sweep:
         self.state, self.logs = read_state(cluster, namespace), PodLogs(cluster)
         found = survey(self.state, namespace, time.time(), self.logs.of)
         self.causes, self.starting = found.causes, found.starting
-        self.involved = {ref for cause in self.causes for ref in (cause.root, *cause.affected)}
+        self.involved = {ref for cause in self.causes for ref in (cause.target, *cause.affected)}
         homes = {ref.namespace for ref in self.involved}
         redactor.learn(
             item
@@ -41,9 +41,9 @@ class Sweep:
         objects = tuple(item for item in self.state.objects if item.ref.namespace in (namespace, ""))
         return replace(self.state, objects=objects)
 
-    def incident_of(self, cause: Cause) -> Incident:
+    def incident_of(self, cause: Finding) -> Incident:
         """An incident has one namespace: the root's, or for a Node and the like, that of the first object affected."""
-        members = (cause.root, *sorted(cause.affected, key=lambda ref: not runs_pods(ref)))
+        members = (cause.target, *sorted(cause.affected, key=lambda ref: not runs_pods(ref)))
         namespace = next((ref.namespace for ref in members if ref.namespace), "default")
         near, others = self.near(namespace), self.involved - set(members)
         existing = {item.ref for item in near.objects}
@@ -58,11 +58,11 @@ class Sweep:
             target=target,
             # A sick workload's callers say nothing of its manifest.
             also_reported=()
-            if runs_pods(cause.root)
+            if runs_pods(cause.target)
             else tuple(ref for ref in subjects if ref != target and runs_pods(ref)),
         )
 
-    def redacted(self, cause: Cause) -> Cause:
+    def redacted(self, cause: Finding) -> Finding:
         summary, *evidence = (self.redactor.redact(plain(text)) for text in (cause.summary, *cause.evidence))
         return replace(cause, summary=summary, evidence=tuple(evidence))
 

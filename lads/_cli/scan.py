@@ -47,7 +47,7 @@ def _document(result: "Scan") -> Json:
 
     findings = [
         {
-            **place(each.cause.root),
+            **place(each.cause.target),
             "fault": each.cause.fault,
             "layer": each.cause.layer,
             "summary": each.cause.summary,
@@ -71,11 +71,11 @@ def _print(result: "Scan") -> None:
 
     out = terminal.console()
     for finding in result.findings:
-        cause, home = finding.cause, finding.cause.root.namespace
+        cause, home = finding.cause, finding.cause.target.namespace
         out.print(
             terminal.printable(f"{home}: {cause.summary}" if home else cause.summary), style="bold", soft_wrap=True
         )
-        rows = [("Fault", f"{cause.fault} at {cause.root} (layer: {cause.layer})")]
+        rows = [("Fault", f"{cause.fault} at {cause.target} (layer: {cause.layer})")]
         rows += [("" if index else "Evidence", line) for index, line in enumerate(cause.evidence)]
         rows += [("Affects", _names(cause.affected, home))] if cause.affected else []
         rows += [("Saved", str(finding.incident))] if finding.incident else []

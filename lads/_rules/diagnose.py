@@ -47,7 +47,7 @@ def diagnose(snapshot: Snapshot) -> list[Finding]:
     quiet = [found for each in in_logs(snapshot) if (found := _of_symptom(snapshot, each))]
     # A Ready pod's complaint about something outside matters only when nothing else was wrong.
     is_alone = not findings and not snapshot.workspace.changed_files
-    findings += (each for each in quiet if is_alone or each.candidates or each.target.kind in RUN_ONCE)
+    findings += (each for each in quiet if is_alone or each.handling.candidates or each.target.kind in RUN_ONCE)
     causes = with_actions(snapshot, [finding for finding in findings if finding.fault != WAITS_ON_ANOTHER])
     left = _one_each(causes) or [_stranded(finding) for finding in findings]
     left = left or after_a_complaint(snapshot)
@@ -65,7 +65,7 @@ def _behind_ready_pods(snapshot: Snapshot, findings: Sequence[Finding]) -> list[
     for _ in range(2 if lasting else 0):
         near |= {item.ref for item in related(snapshot.graph, near)}
     found = filter(None, (_of_symptom(snapshot, each) for each in lasting if each.ref not in near))
-    return sorted(found, key=lambda each: not each.candidates)[:1]
+    return sorted(found, key=lambda each: not each.handling.candidates)[:1]
 
 
 def _without_echoes(snapshot: Snapshot, findings: Sequence[Finding]) -> list[Finding]:
@@ -96,8 +96,8 @@ def _of_violation(snapshot: Snapshot, violation: Violation) -> Finding:
     else:
         assert violation.ref is not None
         suspects = (Suspect(ObjectField(violation.ref, violation.path)),) if violation.path else ()
-        finding = Finding(
-            violation.ref, violation.code, violation.message, (violation.message,), suspects, narrow=bool(suspects)
+        finding = Finding(violation.ref, violation.code, violation.message, (violation.message,), suspects).handled(
+            narrow=bool(suspects)
         )
         if suspects and (repair := repair_of(violation.code)):
             finding = repair(snapshot, snapshot.graph.sources[violation.ref], violation, finding)
@@ -151,12 +151,13 @@ def _of_workload(failure: Failure) -> Finding | None:
     readings = [*credible(failure, readings)] if is_quiet else [*readings, *unexplained(failure)]
     if not readings:
         return None
-    if readings[0].abstention:
+    if readings[0].handling.abstention:
         # A complaint in the log may be noise, beside a fault that the evidence proves.
-        readings.sort(key=lambda each: all(candidate.strength != "proven" for candidate in each.candidates))
+        readings.sort(key=lambda each: all(candidate.strength != "proven" for candidate in each.handling.candidates))
     first, *rivals = (replace(each, symptoms=(failure.symptom,)) for each in readings)
     return replace(
-        first, rivals=() if first.abstention else tuple(each for each in rivals if each.fault != WAITS_ON_ANOTHER)
+        first,
+        rivals=() if first.handling.abstention else tuple(each for each in rivals if each.fault != WAITS_ON_ANOTHER),
     )
 
 
@@ -169,25 +170,15 @@ def _of_service(snapshot: Snapshot, symptom: Symptom) -> Finding | None:
         reason = f"{backends[0].ref} is scaled to zero, and nothing says that this was not meant"
         steps = (f"kubectl -n {service.ref.namespace} scale {str(backends[0].ref).lower()} --replicas=1",)
         return Finding(
-            backends[0].ref,
-            "scaled-to-zero",
-            f"{service.ref} has no pods behind it",
-            (symptom.detail,),
-            abstention=reason,
-            next_steps=steps,
-        )
+            backends[0].ref, "scaled-to-zero", f"{service.ref} has no pods behind it", (symptom.detail,)
+        ).handled(abstention=reason, next_steps=steps)
     if symptom.code == "no-endpoints" and any(
         each.ref == item.ref for item in backends for each in snapshot.violations
     ):
         return None
     unknown = Finding(
-        service.ref,
-        symptom.code,
-        f"{service.ref} does not answer",
-        (symptom.detail,),
-        narrow=False,
-        layer="unknown",
-    )
+        service.ref, symptom.code, f"{service.ref} does not answer", (symptom.detail,), layer="unknown"
+    ).handled(narrow=False)
     return next(misdirected(snapshot, service, (symptom.detail,)), unknown)
 
 
@@ -203,19 +194,13 @@ def _not_in_sources(snapshot: Snapshot, symptom: Symptom) -> Finding | None:
         return None
     reason = f"{symptom.ref} is not in the sources that were given"
     return Finding(
-        symptom.ref,
-        symptom.code,
-        f"{symptom.ref} fails",
-        (quote(symptom.detail),),
-        abstention=reason,
-        next_steps=("Name its repository with --repo.",),
-        layer="unknown",
-    )
+        symptom.ref, symptom.code, f"{symptom.ref} fails", (quote(symptom.detail),), layer="unknown"
+    ).handled(abstention=reason, next_steps=("Name its repository with --repo.",))
 
 
 def _stranded(finding: Finding) -> Finding:
     reason = "what it waits on is down, and nothing in the sources explains that"
-    return replace(finding, fault="dependency-down", abstention=reason, layer="dependency")
+    return replace(finding, fault="dependency-down", layer="dependency").handled(abstention=reason)
 
 
 def _one_each(findings: Sequence[Finding]) -> list[Finding]:

@@ -96,10 +96,11 @@ def unless_drifted(snapshot: Snapshot, finding: Finding) -> Finding:
         fault="drift",
         summary="what fails on the cluster is not what the sources say",
         evidence=(*finding.evidence[:1], *facts),
-        abstention="the sources already differ from the cluster, so they may hold the fix",
-        next_steps=("Apply or sync the sources, and look again.",),
         layer="cluster",
         rivals=(),
+    ).handled(
+        abstention="the sources already differ from the cluster, so they may hold the fix",
+        next_steps=("Apply or sync the sources, and look again.",),
     )
 
 

@@ -70,15 +70,15 @@ def _with_action(snapshot: Snapshot, finding: Finding) -> Finding:
     rollbacks = list(roll_back(changed)) if has_worked or finding.layer == "unknown" else []
     unpinning = list(_unpinned(snapshot, finding, workload))
     # A rollout that waits for something to be created is not the fault.
-    if finding.abstention and not (unpinning or (has_worked and finding.layer != "dependency")):
+    if finding.handling.abstention and not (unpinning or (has_worked and finding.layer != "dependency")):
         return finding
     # Where the rollout changed several things, a rule's own edit loses less of it.
     is_small = has_worked and len(changed) == 1
-    candidates = (*(rollbacks if is_small else ()), *unpinning, *finding.candidates, *rollbacks)
-    first = [*rollbacks, *unpinning] if finding.abstention else []
+    candidates = (*(rollbacks if is_small else ()), *unpinning, *finding.handling.candidates, *rollbacks)
+    first = [*rollbacks, *unpinning] if finding.handling.abstention else []
     distinct = tuple(each for at, each in enumerate(candidates) if all(each.edits != x.edits for x in candidates[:at]))
     suspects = finding.suspects or tuple(Suspect(edit.target, edit.op) for each in first for edit in each.edits)
-    return replace(finding, candidates=distinct, suspects=suspects, abstention="")
+    return replace(finding, suspects=suspects).handled(candidates=distinct, abstention="")
 
 
 def _scaled_up(snapshot: Snapshot, finding: Finding, workload: Resource) -> Finding:
@@ -95,14 +95,8 @@ def _scaled_up(snapshot: Snapshot, finding: Finding, workload: Resource) -> Find
         return finding
     candidate = scale(workload, 1, "its Service is in use, and has no pods")
     return replace(
-        finding,
-        evidence=(*finding.evidence, *complaints[-1:]),
-        candidates=(candidate,),
-        suspects=(Suspect(candidate.edits[0].target),),
-        needs_evidence=True,
-        abstention="",
-        next_steps=(),
-    )
+        finding, evidence=(*finding.evidence, *complaints[-1:]), suspects=(Suspect(candidate.edits[0].target),)
+    ).handled(candidates=(candidate,), needs_evidence=True, abstention="", next_steps=())
 
 
 def _unpinned(snapshot: Snapshot, finding: Finding, workload: Resource) -> Iterator[Candidate]:
@@ -141,11 +135,12 @@ def failed_pod(snapshot: Snapshot, finding: Finding, workload: Resource) -> Find
         "pod-failure",
         f"the pod {pod.name} has failed, and its template has not changed",
         (*finding.evidence[:1], fact),
+        layer="application",
+        symptoms=finding.symptoms,
+    ).handled(
         candidates=(restart(workload, "a new pod starts from the template"),),
         needs_evidence=True,
         next_steps=("Find out why the pod failed: a restart ends the symptom only.",),
-        layer="application",
-        symptoms=finding.symptoms,
     )
 
 
@@ -186,13 +181,9 @@ def borrowed_program(snapshot: Snapshot, finding: Finding, workload: Resource) -
                 summary=f"container {container.name} runs another service's program",
                 evidence=(*finding.evidence[:2], fact),
                 suspects=(Suspect(field),),
-                candidates=(own,),
-                narrow=True,
-                needs_evidence=True,
-                abstention="",
                 layer="manifest",
                 rivals=(),
-            )
+            ).handled(candidates=(own,), narrow=True, needs_evidence=True, abstention="")
     return None
 
 

@@ -62,11 +62,11 @@ def credible(failure: Failure, readings: Sequence[Finding]) -> Iterator[Finding]
     for reading in readings:
         if is_certain:
             yield reading
-        elif any(each.strength == "proven" for each in reading.candidates) or (
+        elif any(each.strength == "proven" for each in reading.handling.candidates) or (
             is_lasting and reading.layer != "application"
         ):
             # It stays Ready whatever it is told, so a run cannot tell a right value from a wrong one.
-            yield replace(reading, needs_evidence=True)
+            yield reading.handled(needs_evidence=True)
     yield from unexplained(failure, *_complaints_of_callers(failure)) if is_certain else ()
 
 
@@ -141,10 +141,12 @@ def _beyond_pods(snapshot: Snapshot) -> Iterator[Finding]:
     """Nodes, webhooks, disruption budgets and autoscalers: a scan can name their faults, and no rule mends them."""
     evidence, target = snapshot.incident.evidence, snapshot.incident.target
     for cause in survey(evidence, snapshot.incident.namespace, latest_time(evidence), lambda _: {}).causes:
-        if target in (cause.root, *cause.affected) or (target is None and cause.root in snapshot.graph.sources):
-            step = f"kubectl -n {snapshot.incident.namespace} describe {str(cause.root).lower()}"
-            finding = Finding(cause.root, cause.fault, cause.summary, cause.evidence, narrow=False, next_steps=(step,))
-            if cause.layer == "manifest" and cause.root in snapshot.graph.sources:
-                yield replace(finding, symptoms=(Symptom(cause.root, "not-ready", cause.summary),))
+        if target in (cause.target, *cause.affected) or (target is None and cause.target in snapshot.graph.sources):
+            step = f"kubectl -n {snapshot.incident.namespace} describe {str(cause.target).lower()}"
+            finding = Finding(cause.target, cause.fault, cause.summary, cause.evidence).handled(
+                narrow=False, next_steps=(step,)
+            )
+            if cause.layer == "manifest" and cause.target in snapshot.graph.sources:
+                yield replace(finding, symptoms=(Symptom(cause.target, "not-ready", cause.summary),))
             else:
                 yield finding.abstaining("the cause is not in these sources", step, layer=cause.layer)

@@ -61,8 +61,10 @@ def readings_of(failure: Failure, first: Clue) -> list[Finding]:
     _load()
     fitting = (rule for clue, codes, rule in _rules if clue >= first and (not codes or failure.symptom.code in codes))
     found = [reading for rule in fitting for reading in rule(failure)]
-    has_better = any(each.strength != "guess" for reading in found for each in reading.candidates)
-    return sorted(found, key=lambda reading: has_better and {each.strength for each in reading.candidates} == {"guess"})
+    has_better = any(each.strength != "guess" for reading in found for each in reading.handling.candidates)
+    return sorted(
+        found, key=lambda reading: has_better and {each.strength for each in reading.handling.candidates} == {"guess"}
+    )
 
 
 def repair_of(code: str) -> Repair | None:

@@ -56,8 +56,7 @@ def located(item: Resource, symptom: Symptom, summary: str, *facts: str) -> Find
         summary,
         (quote(symptom.detail), *map(quote, places), *facts),
         tuple(Suspect(ObjectField(item.ref, path)) for path in paths),
-        narrow=False,
-    )
+    ).handled(narrow=False)
 
 
 def fields_named(item: Resource, message: str) -> list[FieldPath]:

@@ -211,15 +211,8 @@ class Failure:
             suspects = (Suspect(edit.target, edit.op) for candidate in offered for edit in candidate.edits)
         quotes = (f"log: {quote(line)}" for line in log if line != self.symptom.detail)
         evidence = tuple(dict.fromkeys((quote(self.symptom.detail), *quotes, *facts)))
-        return Finding(
-            self.workload.ref,
-            fault,
-            summary,
-            evidence,
-            tuple(dict.fromkeys(suspects)),
-            offered,
-            narrow,
-            needs_evidence,
+        return Finding(self.workload.ref, fault, summary, evidence, tuple(dict.fromkeys(suspects))).handled(
+            candidates=offered, narrow=narrow, needs_evidence=needs_evidence
         )
 
     def command(self, verb: str, *rest: str) -> str:

@@ -63,38 +63,54 @@ class Suspect:
 
 
 @dataclass(frozen=True)
-class Finding:
-    """One cause.
+class Handling:
+    """What to do about a finding: try the candidates, or abstain for the reason in `abstention`.
 
     `narrow` means that the kind of fault is known, and with it that the cure lies in the suspects.
     `needs_evidence` means that a wrong value would pass every check too (any existing key lets a pod start),
     so that only a value which a candidate vouches for is confirmed.
-    `abstention` is the reason why no edit is the answer. `symptoms` and `violations` are what the finding explains.
     """
+
+    candidates: tuple[Candidate, ...] = ()
+    abstention: str = ""
+    next_steps: tuple[str, ...] = ()
+    narrow: bool = True
+    needs_evidence: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One cause. `fault` is a stable code. `symptoms` and `violations` are what it explains."""
 
     target: Ref
     fault: str
     summary: str
     evidence: tuple[str, ...] = ()
     suspects: tuple[Suspect, ...] = ()
-    candidates: tuple[Candidate, ...] = ()
-    narrow: bool = True
-    needs_evidence: bool = False
-    abstention: str = ""
-    next_steps: tuple[str, ...] = ()
     layer: Layer = "manifest"
     symptoms: tuple[Symptom, ...] = ()
     violations: tuple[Violation, ...] = ()
+    affected: tuple[Ref, ...] = ()
+    """The other objects that are in trouble because of the target."""
     rivals: tuple["Finding", ...] = ()
     """Other readings of the same symptom, likeliest first."""
+    handling: Handling = Handling()
+
+    def handled(self, **changes: Any) -> Self:
+        """The same finding, with these fields of its handling changed."""
+        return replace(self, handling=replace(self.handling, **changes))
+
+    def offering(self, *candidates: Candidate) -> Self:
+        return self.handled(candidates=candidates)
 
     def abstaining(self, reason: str, *next_steps: str, layer: Layer) -> Self:
-        return replace(self, abstention=reason, next_steps=next_steps, layer=layer, candidates=())
+        return replace(self, layer=layer).handled(abstention=reason, next_steps=next_steps, candidates=())
 
     @property
     def is_provable(self) -> bool:
         """Whether the evidence proves a candidate of any reading."""
-        return any(each.strength == "proven" for reading in (self, *self.rivals) for each in reading.candidates)
+        readings = (self, *self.rivals)
+        return any(each.strength == "proven" for reading in readings for each in reading.handling.candidates)
 
     @property
     def doubtful(self) -> bool:

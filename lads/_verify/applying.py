@@ -68,7 +68,7 @@ def applied_verdict(
         return Verdict(Grade.REJECTED, f"it did not recover, and was rolled back: {account}", shown=shown)
     next_state = verifier.observed(state, observation, others)
     was, now = (stage(each.symptoms, own) for each in (baseline, observation))
-    if was < min(now, _RUNNING) and next_state.findings and next_state.findings[0].candidates:
+    if was < min(now, _RUNNING) and next_state.findings and next_state.findings[0].handling.candidates:
         live.waiting[state.workspace.diff()] = base
         remark = f"on the cluster it got further, failed in another way, and was rolled back: {account}"
         return replace(verdict, grade=Grade.CLEARED, remark=remark, state=next_state, is_final=False)

@@ -168,7 +168,9 @@ def _astray(finding: Finding, changes: Sequence[ValueChange]) -> Iterator[Concer
             and starts_with(change.field.path, place.path[:-1] if op == "rename" else place.path)
             for place, op in places
         )
-        if not is_suspect and ((finding.narrow and places) or re.search(r"\.resources\.|Probe\.", change.label)):
+        if not is_suspect and (
+            (finding.handling.narrow and places) or re.search(r"\.resources\.|Probe\.", change.label)
+        ):
             yield Concern("high", f"nothing shows that this field has a part in the fault ({short(change)})")
 
 
@@ -180,5 +182,9 @@ def _redirected(edit: EditUnderReview, changes: Sequence[ValueChange]) -> Iterat
         taken = [port.get("targetPort", port.get("port")) for path, port in ports if path != change.field.path[:-1]]
         if change.field.path[-1] == "targetPort" and change.new in taken:
             yield Concern("high", f"it sends a port's requests to what serves another port ({short(change)})")
-        elif change.field.path[:2] == ("spec", "selector") and change.old is not ABSENT and not edit.finding.narrow:
+        elif (
+            change.field.path[:2] == ("spec", "selector")
+            and change.old is not ABSENT
+            and not edit.finding.handling.narrow
+        ):
             yield Concern("high", f"it sends the Service's requests to other pods ({short(change)})")

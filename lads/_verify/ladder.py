@@ -232,7 +232,7 @@ class Ladder:
         """A later syntax error may be a second one, unless a single repair is known to mend the whole file."""
         was, now = self._finding.violations[0].location, violation.location
         is_later = bool(was and now and was.file == now.file and (now.line or 0) > (was.line or 0) + 3)
-        return is_later and not self._finding.candidates
+        return is_later and not self._finding.handling.candidates
 
     def _admission(self, after: Workspace, changed: Sequence[Ref]) -> tuple[Check | None, bool, list[Concern]]:
         """The API check, whether it now takes an object that it refused, and which objects must be replaced."""
@@ -274,7 +274,7 @@ class Ladder:
         finding, is_code = self._finding, proposal.author == "code"
         proof: Proof = "admitted" if state.api is not None and state.api.status == "passed" else "static"
         voucher = vouching_candidate(finding, self._state.workspace, state.workspace)
-        flips = bool(finding.violations or now_admitted) and not proposal.reading.needs_evidence
+        flips = bool(finding.violations or now_admitted) and not proposal.reading.handling.needs_evidence
         is_proven = bool(voucher and voucher.strength == "proven")
         if not is_code:
             # The model's edit stands for all the findings at once.
@@ -293,7 +293,7 @@ class Ladder:
         else:
             remark = "only running it (--verify run) could confirm it"
             remark = "the evidence does not lead to this edit" if finding.is_provable and is_code else remark
-            is_final = not finding.is_provable and (proposal.reading.needs_evidence or not finding.violations)
+            is_final = not finding.is_provable and (proposal.reading.handling.needs_evidence or not finding.violations)
             return Verdict(
                 Grade.UNCONFIRMED, remark, state, proof, is_final=is_final or not is_code, is_vouched=bool(voucher)
             )
@@ -307,7 +307,9 @@ class Ladder:
                 return replace(verdict, remark=f"{verdict.remark}. Also, the risk is high: {high[0]}", is_final=False)
             return verdict
         voucher = vouching_candidate(self._finding, self._state.workspace, verdict.state.workspace)
-        is_a_guess = bool(voucher and voucher.strength == "guess") or (proposal.reading.needs_evidence and not voucher)
+        is_a_guess = bool(voucher and voucher.strength == "guess") or (
+            proposal.reading.handling.needs_evidence and not voucher
+        )
         if proposal.author == "large-model":
             # A review judges the rest, but cannot know whose object a dangling name is now pointed at.
             # A class is nobody's.

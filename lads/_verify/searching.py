@@ -27,7 +27,8 @@ def searched(verifier: Verifier, state: State) -> State:
     if not state.findings:
         state = _admitted(verifier, state)
     if all(
-        finding.fault == THIN_EVIDENCE or (finding.doubtful and not finding.abstention) for finding in state.findings
+        finding.fault == THIN_EVIDENCE or (finding.doubtful and not finding.handling.abstention)
+        for finding in state.findings
     ):
         state = _tried(verifier, state)
     state = replace(state, findings=tuple(map(_unless_passing, state.findings)))
@@ -63,13 +64,11 @@ def _tried(verifier: Verifier, state: State) -> State:
 
 
 def _unless_passing(finding: Finding) -> Finding:
-    if not (finding.doubtful and finding.layer == "unknown") or finding.abstention:
+    if not (finding.doubtful and finding.layer == "unknown") or finding.handling.abstention:
         return finding
     steps = (f"kubectl -n {finding.target.namespace} get pods --watch",)
-    return replace(
-        finding,
-        abstention="it restarted and is up again, and it is too early to say whether that lasts",
-        next_steps=steps,
+    return finding.handled(
+        abstention="it restarted and is up again, and it is too early to say whether that lasts", next_steps=steps
     )
 
 
@@ -121,12 +120,14 @@ def _unaccounted(verifier: Verifier, state: State) -> Finding | None:
         looked += " and a trial" * bool(state.trial)
         if _is_about_status(complaint) and not evidence.output:
             reason = f"the report is about the pods' state, which is good now. lads looked at {looked}"
-            return Finding(target, OVER, "what was reported is over", tuple(warnings[:3]), abstention=reason)
+            return Finding(target, OVER, "what was reported is over", tuple(warnings[:3])).handled(abstention=reason)
         doubt = f"nothing confirms or explains the report. lads looked at {looked}"
         steps = ("Give a request that fails, a log line or an error with --hint, or as part of the incident",)
     quotes = tuple((errors or warnings)[:3])
     summary = "the evidence points at no field"
-    return Finding(target, THIN_EVIDENCE, summary, quotes, abstention=doubt or "", next_steps=steps, layer="unknown")
+    return Finding(target, THIN_EVIDENCE, summary, quotes, layer="unknown").handled(
+        abstention=doubt or "", next_steps=steps
+    )
 
 
 def _is_about_status(complaint: str) -> bool:

@@ -92,7 +92,7 @@ def run_verdict(
             remark=remark,
             state=replace(state, trial=trial_check("not-run", detail, observation)),
             is_final=on_paper.grade != Grade.CONFIRMED
-            and not any(each.strength == "proven" for each in finding.candidates),
+            and not any(each.strength == "proven" for each in finding.handling.candidates),
         )
 
     if not left and not observation.symptoms:
@@ -118,7 +118,7 @@ def run_verdict(
     # A trial may end just as a killed container restarts, which makes its finding doubtful.
     if not reproduced or now < was or any(is_same_failure(finding, each) for each in left or seen):
         return Verdict(Grade.REJECTED, f"it still fails when run: {account}")
-    if observation.lacked and not (left and left[0].candidates and left[0].layer == "manifest"):
+    if observation.lacked and not (left and left[0].handling.candidates and left[0].layer == "manifest"):
         change = "the fault is gone" if now > was else "it fails in another way, which may be the edit's doing"
         detail = f"Inconclusive: {change}, and the trial lacks some of what the application needs ({account})"
         return replace(

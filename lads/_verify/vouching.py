@@ -10,7 +10,7 @@ from lads._values.quantities import parse_quantity
 
 
 def vouching_candidate(finding: Finding, before: Workspace, after: Workspace) -> Candidate | None:
-    candidates = (candidate for reading in (finding, *finding.rivals) for candidate in reading.candidates)
+    candidates = (candidate for reading in (finding, *finding.rivals) for candidate in reading.handling.candidates)
     for candidate in sorted(candidates, key=lambda candidate: candidate.strength != "proven"):
         try:
             offered = before.apply(candidate.edits)

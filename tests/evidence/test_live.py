@@ -54,7 +54,7 @@ def shell(script):
 
 
 def causes(result):
-    return {str(each.cause.root): (each.cause.fault, list(map(str, each.cause.affected))) for each in result.findings}
+    return {str(each.cause.target): (each.cause.fault, list(map(str, each.cause.affected))) for each in result.findings}
 
 
 def lads(kubeconfig, *arguments):

@@ -133,7 +133,7 @@ def test_a_name_that_only_the_cluster_wide_kind_has_gets_that_kind(tmp_path):
 def test_a_scan_follows_custom_resources_to_their_cause():
     def scanned(*bodies):
         found = survey(Evidence(tuple(resources(*bodies))), NAMESPACE, seconds("2026-01-02T00:00:00Z"), lambda _: {})
-        return [(str(each.root), list(map(str, each.affected))) for each in found.causes]
+        return [(str(each.target), list(map(str, each.affected))) for each in found.causes]
 
     issuer = custom("Issuer", "cert-manager.io", "yard", said("Ready", "False"))
     certificate = custom("Certificate", "cert-manager.io", status=said("Ready", "False"), issuerRef={"name": "yard"})

@@ -84,7 +84,7 @@ def look(bodies, log="", events=(), not_seen=(), namespace=""):
 
 
 def brief(found):
-    return [" ".join(map(str, (cause.root, cause.fault, cause.layer, *cause.affected))) for cause in found.causes]
+    return [" ".join(map(str, (cause.target, cause.fault, cause.layer, *cause.affected))) for cause in found.causes]
 
 
 UP = app("front", running(), running(), ports=[{"containerPort": 80, "name": "http"}])

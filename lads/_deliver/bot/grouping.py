@@ -9,7 +9,7 @@ from lads._deliver.bot.records import Alert, Record, fingerprint
 from lads._evidence.collecting import completed, present_form
 from lads._kube.graph import Graph
 from lads._kube.neighbours import bystanders
-from lads._rules.survey.causes import Cause
+from lads._values.findings import Finding
 from lads._values.incidents import Evidence, Incident, PathSource
 from lads._values.objects import Ref
 
@@ -19,7 +19,7 @@ class Group:
     """Alerts with one root. There is no cause if the cluster shows no fault there, as after a failed apply."""
 
     root: Ref
-    cause: Cause | None
+    cause: Finding | None
     alerts: list[Alert] = field(default_factory=list)
 
     @property
@@ -42,14 +42,14 @@ class Group:
         """A dead Node or outside host, or a workload that someone has stopped."""
         cause = self.cause
         return bool(
-            cause and (cause.fault == "scaled-to-zero" or not (cause.root.namespace or cause.layer == "manifest"))
+            cause and (cause.fault == "scaled-to-zero" or not (cause.target.namespace or cause.layer == "manifest"))
         )
 
 
 def grouped(alerts: Iterable[Alert], sweep: Sweep) -> list[Group]:
     """An alert that names no object belongs to every cause of its namespace."""
     live = {item.ref: item for item in sweep.state.objects}
-    cause_of = {ref: cause for cause in sweep.causes for ref in (*cause.affected, cause.root)}
+    cause_of = {ref: cause for cause in sweep.causes for ref in (*cause.affected, cause.target)}
     groups: dict[Ref, Group] = {}
     for alert in alerts:
         if alert.target:
@@ -58,7 +58,7 @@ def grouped(alerts: Iterable[Alert], sweep: Sweep) -> list[Group]:
         else:
             subject = Ref("Namespace", alert.namespace, alert.namespace)
             causes = [cause for cause in sweep.causes if _reaches(cause, alert.namespace)]
-        roots: list[tuple[Ref, Cause | None]] = [(cause.root, cause) for cause in causes]
+        roots: list[tuple[Ref, Finding | None]] = [(cause.target, cause) for cause in causes]
         if not (causes or alert.is_scan) or (alert.output and not alert.target):
             roots.append((subject, None))
         for root, cause in roots:
@@ -88,5 +88,5 @@ def incident_of(group: Group, sweep: Sweep, record: Record) -> Incident:
     )
 
 
-def _reaches(cause: Cause, namespace: str) -> bool:
-    return not namespace or any(ref.namespace == namespace for ref in (cause.root, *cause.affected))
+def _reaches(cause: Finding, namespace: str) -> bool:
+    return not namespace or any(ref.namespace == namespace for ref in (cause.target, *cause.affected))

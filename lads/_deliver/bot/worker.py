@@ -102,7 +102,7 @@ class Worker:
             if not record.open_pull or record.base == newest:
                 continue
             sweep = sweep_of(self._view_of((record.target or record.root).namespace))
-            cause = next((cause for cause in sweep.causes if cause.root == record.root), None)
+            cause = next((cause for cause in sweep.causes if cause.target == record.root), None)
             is_gone = record.fault and not (cause or record.output or record.root in sweep.involved)
             if is_gone or self._could_conflict(record, newest):
                 self.handler.handle(Group(record.root, cause), sweep)

@@ -90,7 +90,8 @@ class Session:
         causes = (each.cause for each in found.findings)
         return Faults(
             tuple(
-                Fault(str(each.root), each.root.namespace, each.fault, each.summary, each.evidence) for each in causes
+                Fault(str(each.target), each.target.namespace, each.fault, each.summary, each.evidence)
+                for each in causes
             ),
             (*sorted(found.not_seen), *(f"{ref} is still starting" for ref in found.starting)),
         )

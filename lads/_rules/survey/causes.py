@@ -4,22 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from lads._values.findings import Layer
+from lads._values.findings import Finding
 from lads._values.objects import Ref
 
 _QUOTED_VICTIMS = 3
-
-
-@dataclass(frozen=True)
-class Cause:
-    """`fault` is a stable code. `affected` are the other objects that are in trouble because of `root`."""
-
-    root: Ref
-    fault: str
-    layer: Layer
-    summary: str
-    evidence: tuple[str, ...] = ()
-    affected: tuple[Ref, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -32,28 +20,28 @@ class Lead:
     A `quiet` lead, such as a workload scaled to zero, is no fault unless something else suffers from it.
     """
 
-    cause: Cause
+    cause: Finding
     upstream: tuple[Ref, ...] = ()
-    shared: Cause | None = None
+    shared: Finding | None = None
     quiet: bool = False
 
 
-def traced(leads: Iterable[Lead]) -> list[Cause]:
+def traced(leads: Iterable[Lead]) -> list[Finding]:
     """The first lead of an object speaks for it. The widest causes come first."""
     by_object: dict[Ref, Lead] = {}
     for lead in leads:
-        first = by_object.setdefault(lead.cause.root, lead)
+        first = by_object.setdefault(lead.cause.target, lead)
         if first.quiet and not lead.quiet:
-            by_object[lead.cause.root] = lead
+            by_object[lead.cause.target] = lead
         elif not lead.quiet:
             evidence = tuple(dict.fromkeys((*first.cause.evidence, *lead.cause.evidence)))
-            by_object[lead.cause.root] = replace(first, cause=replace(first.cause, evidence=evidence))
+            by_object[lead.cause.target] = replace(first, cause=replace(first.cause, evidence=evidence))
 
-    sharers = Counter(lead.shared.root for lead in by_object.values() if lead.shared)
+    sharers = Counter(lead.shared.target for lead in by_object.values() if lead.shared)
     for ref, lead in list(by_object.items()):
-        if lead.shared and sharers[lead.shared.root] > 1:
-            by_object.setdefault(lead.shared.root, Lead(lead.shared, quiet=True))
-            by_object[ref] = replace(lead, upstream=(*lead.upstream, lead.shared.root))
+        if lead.shared and sharers[lead.shared.target] > 1:
+            by_object.setdefault(lead.shared.target, Lead(lead.shared, quiet=True))
+            by_object[ref] = replace(lead, upstream=(*lead.upstream, lead.shared.target))
 
     groups: dict[Ref, list[Lead]] = defaultdict(list)
     for ref, lead in by_object.items():
@@ -61,7 +49,7 @@ def traced(leads: Iterable[Lead]) -> list[Cause]:
     causes = [
         _joined(by_object[root].cause, group) for root, group in groups.items() if not all(lead.quiet for lead in group)
     ]
-    return sorted(causes, key=lambda cause: (-len(cause.affected), cause.root.namespace, cause.root))
+    return sorted(causes, key=lambda cause: (-len(cause.affected), cause.target.namespace, cause.target))
 
 
 def _origin(ref: Ref, leads: Mapping[Ref, Lead]) -> Ref:
@@ -74,10 +62,10 @@ def _origin(ref: Ref, leads: Mapping[Ref, Lead]) -> Ref:
     return min(path[path.index(ref) :], key=lambda each: (each.kind == "Service", each))
 
 
-def _joined(cause: Cause, group: Sequence[Lead]) -> Cause:
-    victims = [lead for lead in group if lead.cause.root != cause.root]
+def _joined(cause: Finding, group: Sequence[Lead]) -> Finding:
+    victims = [lead for lead in group if lead.cause.target != cause.target]
     quotes = [
-        f"{lead.cause.root}: {lead.cause.evidence[-1]}" for lead in victims if lead.cause.evidence and not lead.quiet
+        f"{lead.cause.target}: {lead.cause.evidence[-1]}" for lead in victims if lead.cause.evidence and not lead.quiet
     ]
-    affected = {ref for lead in group for ref in (lead.cause.root, *lead.cause.affected)} - {cause.root}
+    affected = {ref for lead in group for ref in (lead.cause.target, *lead.cause.affected)} - {cause.target}
     return replace(cause, evidence=(*cause.evidence, *quotes[:_QUOTED_VICTIMS]), affected=tuple(sorted(affected)))

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from lads._kube.conditions import condition
 from lads._rules.logs import quote
-from lads._rules.survey.causes import Cause, Lead
+from lads._rules.survey.causes import Lead
 from lads._rules.survey.view import SETTLING_SECONDS, View
 from lads._values.checks import Symptom
+from lads._values.findings import Finding
 from lads._values.objects import Ref, Resource
 from lads._values.paths import Json, lookup
 
@@ -29,14 +30,16 @@ def node_leads(view: View) -> Iterator[Lead]:
         affected = tuple(sorted(stranded[node.ref]))
         if condition(node, "Ready"):
             summary = f"{node.ref} reports {', '.join(each['type'] for each in _troubles(node))}"
-            cause = Cause(node.ref, "node-pressure", "cluster", summary, evidence)
+            cause = Finding(node.ref, "node-pressure", summary, evidence, layer="cluster")
         else:
-            cause = Cause(node.ref, "node-not-ready", "cluster", f"{node.ref} is not Ready", evidence, affected)
+            cause = Finding(
+                node.ref, "node-not-ready", f"{node.ref} is not Ready", evidence, layer="cluster", affected=affected
+            )
         is_joining = view.age(node) < SETTLING_SECONDS and all(ref.kind == "DaemonSet" for ref in affected)
         yield Lead(cause, quiet=is_joining or (bool(view.namespace) and not affected))
         for workload in affected:
             summary = f"{workload} has pods on {node.ref}"
-            yield Lead(Cause(workload, "node-not-ready", "cluster", summary), (node.ref,), quiet=True)
+            yield Lead(Finding(workload, "node-not-ready", summary, layer="cluster"), (node.ref,), quiet=True)
 
 
 def nodes_behind(view: View, symptom: Symptom) -> tuple[Ref, ...]:
@@ -70,12 +73,15 @@ def webhook_leads(view: View) -> Iterator[Lead]:
             effect = "is skipped" if hook.get("failurePolicy") == "Ignore" else "refuses every request that it matches"
             state = "has no ready endpoints" if service else "does not exist"
             evidence = (f"{ref} in {ref.namespace} {state}, so the webhook {effect}",)
-            yield Lead(Cause(configuration.ref, "webhook-down", "cluster", summary, evidence), (ref,))
+            yield Lead(Finding(configuration.ref, "webhook-down", summary, evidence, layer="cluster"), (ref,))
         else:
             # It may be elsewhere, or have a bad certificate. The refusals of workloads then lead here.
             yield Lead(
-                Cause(
-                    configuration.ref, "webhook-down", "cluster", f"a webhook of {configuration.ref} does not answer"
+                Finding(
+                    configuration.ref,
+                    "webhook-down",
+                    f"a webhook of {configuration.ref} does not answer",
+                    layer="cluster",
                 ),
                 quiet=True,
             )

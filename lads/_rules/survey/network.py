@@ -10,17 +10,21 @@ from lads._kube.pods import containers, pod_labels, replicas
 from lads._kube.references import matches, references
 from lads._rules.logs import quote
 from lads._rules.settings import settings
-from lads._rules.survey.causes import Cause, Lead
+from lads._rules.survey.causes import Lead
 from lads._rules.survey.view import View
 from lads._rules.survey.workloads import missing_object
+from lads._values.findings import Finding
 from lads._values.objects import Ref, Resource
 from lads._values.paths import Json
 
 _DEFAULT_CLASS = ("metadata", "annotations", "ingressclass.kubernetes.io/is-default-class")
 WORKLOAD_KINDS = ("Pod", "Deployment", "StatefulSet", "DaemonSet", "CronJob")
 _SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
-_METRICS = Cause(
-    Ref("APIService", "v1beta1.metrics.k8s.io"), "cannot-scale", "cluster", "the resource metrics API does not answer"
+_METRICS = Finding(
+    Ref("APIService", "v1beta1.metrics.k8s.io"),
+    "cannot-scale",
+    "the resource metrics API does not answer",
+    layer="cluster",
 )
 
 
@@ -41,16 +45,18 @@ def _without_endpoints(view: View, service: Resource, pods: Sequence[Resource]) 
     if selector and not backends and view.sees(*WORKLOAD_KINDS):
         labels = ", ".join(f"{key}={value}" for key, value in selector.items())
         evidence = (f"no pod or workload has the labels {labels}",)
-        cause = Cause(service.ref, "selects-nothing", "manifest", f"{service.ref} selects no pods", evidence)
+        cause = Finding(service.ref, "selects-nothing", f"{service.ref} selects no pods", evidence)
         # Operators keep Services for roles that no pod has at the moment, such as a read replica's.
         yield Lead(cause, quiet=owner(service) is not None)
         return
-    cause = Cause(service.ref, "no-endpoints", "dependency", f"{service.ref} has no ready endpoints")
+    cause = Finding(service.ref, "no-endpoints", f"{service.ref} has no ready endpoints", layer="dependency")
     yield Lead(cause, backends, quiet=True)
     for workload in templates:
         if not replicas(workload):
             summary = f"{workload.ref} is scaled to zero"
-            yield Lead(Cause(workload.ref, "scaled-to-zero", "dependency", summary, (cause.summary,)), quiet=True)
+            yield Lead(
+                Finding(workload.ref, "scaled-to-zero", summary, (cause.summary,), layer="dependency"), quiet=True
+            )
 
 
 def _wrong_ports(view: View, service: Resource, pods: Sequence[Resource]) -> Iterator[Lead]:
@@ -68,7 +74,7 @@ def _wrong_ports(view: View, service: Resource, pods: Sequence[Resource]) -> Ite
     declared = ", ".join(dict.fromkeys(map(_port_label, ports))) or "no port"
     evidence = (f"its targetPort is {', '.join(map(str, targets))}", f"{view.root(pods[0])} declares {declared}")
     summary = f"{service.ref} sends to a port that its pods do not declare"
-    yield Lead(Cause(service.ref, "unknown-port", "manifest", summary, evidence))
+    yield Lead(Finding(service.ref, "unknown-port", summary, evidence))
 
 
 def _port_label(port: Json) -> str:
@@ -89,7 +95,7 @@ def _may_serve(view: View, pod: Resource, target: int | str) -> bool:
 
 def ingress_leads(view: View) -> Iterator[Lead]:
     for ingress in view.graph.everywhere("Ingress"):
-        cause = Cause(ingress.ref, "no-endpoints", "dependency", f"{ingress.ref} has a backend that is down")
+        cause = Finding(ingress.ref, "no-endpoints", f"{ingress.ref} has a backend that is down", layer="dependency")
         backends = [each for each in references(ingress) if each.target.kind == "Service"]
         for backend in backends:
             port = ingress.map(*backend.path[:-1], "port")
@@ -101,7 +107,7 @@ def ingress_leads(view: View) -> Iterator[Lead]:
             elif offered and not any(wanted in (each["port"], each.get("name")) for each in offered):
                 summary = f"{ingress.ref} sends to port {wanted}, which {backend.target} does not offer"
                 evidence = (f"{backend.target} offers {', '.join(str(each['port']) for each in offered)}",)
-                yield Lead(Cause(ingress.ref, "unknown-port", "manifest", summary, evidence))
+                yield Lead(Finding(ingress.ref, "unknown-port", summary, evidence))
         yield from _without_class(view, ingress)
         yield Lead(cause, tuple(backend.target for backend in backends), quiet=True)
 
@@ -113,11 +119,11 @@ def _without_class(view: View, ingress: Resource) -> Iterator[Lead]:
         return
     classes = view.graph.of_kind("IngressClass")
     evidence = (f"it has no address; the classes are: {', '.join(each.name for each in classes) or 'none'}",)
-    cause = Cause(ingress.ref, "ingress-class", "manifest", f"{ingress.ref} names no class, and none is the default")
+    cause = Finding(ingress.ref, "ingress-class", f"{ingress.ref} names no class, and none is the default")
     name = ingress.get("spec", "ingressClassName")
     if name and view.lacks(wanted := Ref("IngressClass", name)):
         own = replace(cause, summary=f"{ingress.ref} names {wanted}, which does not exist", evidence=evidence)
-        yield Lead(own, shared=Cause(wanted, cause.fault, "cluster", f"{wanted} does not exist"))
+        yield Lead(own, shared=Finding(wanted, cause.fault, f"{wanted} does not exist", layer="cluster"))
     elif not name and classes and not any(each.get(*_DEFAULT_CLASS) == "true" for each in classes):
         yield Lead(replace(cause, evidence=evidence))
 
@@ -130,7 +136,9 @@ def autoscaler_leads(view: View, starting: Collection[Ref]) -> Iterator[Lead]:
         message = str(failure.get("message")) if failure else f"its scaleTargetRef is {target}"
         is_api_down = "unable to fetch metrics from resource metrics API" in message
         summary = f"{scaler.ref} cannot scale {target}"
-        cause = Cause(scaler.ref, "cannot-scale", "cluster" if is_api_down else "manifest", summary, (quote(message),))
+        cause = Finding(
+            scaler.ref, "cannot-scale", summary, (quote(message),), layer="cluster" if is_api_down else "manifest"
+        )
         if target.kind in _SCALABLE and view.lacks(target):
             yield missing_object(cause, target)
         elif failure and failure.get("reason") != "ScalingDisabled" and target not in starting:
@@ -153,7 +161,7 @@ def _budget(view: View, budget: Resource) -> Iterator[Lead]:
     templates = [workload for workload in workloads if matches(selector, pod_labels(workload))]
     if not pods and not templates:
         evidence = (f"no pod or workload matches {selector}",)
-        yield Lead(Cause(budget.ref, "selects-nothing", "manifest", f"{budget.ref} selects no pods", evidence))
+        yield Lead(Finding(budget.ref, "selects-nothing", f"{budget.ref} selects no pods", evidence))
     elif pods:
         expected = _expected(view, pods, templates)
         key = "minAvailable" if "minAvailable" in budget.map("spec") else "maxUnavailable"
@@ -162,7 +170,7 @@ def _budget(view: View, budget: Resource) -> Iterator[Lead]:
         if count >= expected if key == "minAvailable" else count == 0:
             evidence = (f"{key} is {written}, of {expected} pods",)
             summary = f"{budget.ref} allows no eviction even when every pod is healthy, so a drain never ends"
-            yield Lead(Cause(budget.ref, "blocks-evictions", "manifest", summary, evidence))
+            yield Lead(Finding(budget.ref, "blocks-evictions", summary, evidence))
 
 
 def _expected(view: View, pods: Sequence[Resource], templates: Sequence[Resource]) -> int:

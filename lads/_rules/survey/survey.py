@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from lads._rules.survey.causes import Cause, Lead, traced
+from lads._rules.survey.causes import Lead, traced
 from lads._rules.survey.cluster import node_leads, webhook_leads
 from lads._rules.survey.network import autoscaler_leads, budget_leads, ingress_leads, service_leads
 from lads._rules.survey.view import View, current_symptoms
@@ -14,6 +14,7 @@ from lads._rules.survey.workloads import (
     unscheduled_runs,
     workload_lead,
 )
+from lads._values.findings import Finding
 from lads._values.incidents import Evidence, Log
 from lads._values.objects import Ref, Resource
 
@@ -25,7 +26,7 @@ _LOGGED_PODS = 2
 class Survey:
     """`starting` are the workloads whose pods are not Ready, but too young for that to be a fault."""
 
-    causes: tuple[Cause, ...]
+    causes: tuple[Finding, ...]
     starting: tuple[Ref, ...]
 
 

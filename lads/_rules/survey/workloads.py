@@ -12,11 +12,11 @@ from lads._kube.rbac import is_allowed, refusals
 from lads._kube.references import Reference, data_keys, references
 from lads._rules.logs import distinct, is_failed_call, is_trouble, lines_of, quote
 from lads._rules.settings import addresses, resolve, settings, whole
-from lads._rules.survey.causes import Cause, Lead
+from lads._rules.survey.causes import Lead
 from lads._rules.survey.cluster import configurations_of, nodes_behind
 from lads._rules.survey.view import SETTLING_SECONDS, View
 from lads._values.checks import Symptom, SymptomCode
-from lads._values.findings import Layer
+from lads._values.findings import Finding, Layer
 from lads._values.incidents import Evidence, Log
 from lads._values.objects import Ref, Resource
 from lads._values.paths import dotted
@@ -54,8 +54,8 @@ def workload_lead(view: View, symptom: Symptom, logs: Sequence[Log]) -> Lead:
     telling = distinct([line for line in lines if is_trouble(line)], 2) or lines[-1:] * (symptom.code == "crashing")
     detail = quote(symptom.detail) + (", and has only just been restarted" if symptom.doubtful else "")
     evidence = (detail, *(f"log: {quote(line)}" for line in telling))
-    cause = Cause(
-        symptom.ref, symptom.code, _layer(view, symptom, pod) or layer, f"{symptom.ref} {predicate}", evidence
+    cause = Finding(
+        symptom.ref, symptom.code, f"{symptom.ref} {predicate}", evidence, layer=_layer(view, symptom, pod) or layer
     )
     if pod and symptom.code in TOLD_BY_LOGS:
         lead = _refused_call(view, cause, own) or failing_dependency(view, cause, pod, lines) or Lead(cause)
@@ -63,13 +63,13 @@ def workload_lead(view: View, symptom: Symptom, logs: Sequence[Log]) -> Lead:
         lead = _blocked(view, cause, symptom.detail) or Lead(cause, _waits_on(view, symptom, pod))
     # An operator that makes bare pods is their workload.
     if pod and pod.ref == symptom.ref and not lead.shared and (operator := owner(pod)):
-        return replace(lead, shared=Cause(operator, cause.fault, cause.layer, f"{operator} {predicate}"))
+        return replace(lead, shared=Finding(operator, cause.fault, f"{operator} {predicate}", layer=cause.layer))
     return lead
 
 
 def _of_a_custom_resource(view: View, item: Resource, symptom: Symptom) -> Lead:
-    cause = Cause(
-        item.ref, "not-ready", "unknown", f"{item.ref} reports that it does not work", (quote(symptom.detail),)
+    cause = Finding(
+        item.ref, "not-ready", f"{item.ref} reports that it does not work", (quote(symptom.detail),), layer="unknown"
     )
     needed = [each.target for each in references(item) if not each.optional]
     gone = (ref for ref in needed if view.lacks(ref) and ref not in view.graph.makers)
@@ -84,14 +84,14 @@ def _waits_on(view: View, symptom: Symptom, pod: Resource | None) -> tuple[Ref, 
     return (*waits, *nodes_behind(view, symptom))
 
 
-def missing_object(cause: Cause, wanted: Ref) -> Lead:
+def missing_object(cause: Finding, wanted: Ref) -> Lead:
     own = replace(cause, fault="missing-object", layer="manifest")
-    shared = Cause(wanted, own.fault, own.layer, f"{wanted} does not exist")
-    return Lead(replace(own, summary=f"{cause.root} needs {wanted}, which does not exist"), shared=shared)
+    shared = Finding(wanted, own.fault, f"{wanted} does not exist", layer=own.layer)
+    return Lead(replace(own, summary=f"{cause.target} needs {wanted}, which does not exist"), shared=shared)
 
 
-def missing_key(cause: Cause, holder: Ref, key: str) -> Lead:
-    summary = f"{cause.root} needs the key {key}, which {holder} lacks"
+def missing_key(cause: Finding, holder: Ref, key: str) -> Lead:
+    summary = f"{cause.target} needs the key {key}, which {holder} lacks"
     return Lead(replace(cause, fault="missing-key", layer="manifest", summary=summary))
 
 
@@ -102,13 +102,13 @@ def unscheduled_runs(view: View) -> Iterator[Lead]:
         last_run = str(schedule.get("status", "lastScheduleTime", default=""))
         if tries and tries[-1].warning and tries[-1].last_seen > last_run and not schedule.get("spec", "suspend"):
             summary = f"{schedule.ref} cannot create its Jobs"
-            cause = Cause(schedule.ref, "jobs-refused", "manifest", summary, (quote(tries[-1].message),))
+            cause = Finding(schedule.ref, "jobs-refused", summary, (quote(tries[-1].message),))
             yield _blocked(view, cause, tries[-1].message) or Lead(cause)
 
 
-def _blocked(view: View, cause: Cause, message: str) -> Lead | None:
+def _blocked(view: View, cause: Finding, message: str) -> Lead | None:
     """Refusals whose message names the object in the way."""
-    namespace = cause.root.namespace
+    namespace = cause.target.namespace
     if found := _NOT_FOUND.search(message):
         wanted = Ref(_NAMED_KINDS[found[1]], found[2], namespace)
         maker = view.graph.makers.get(wanted)
@@ -117,25 +117,29 @@ def _blocked(view: View, cause: Cause, message: str) -> Lead | None:
         return missing_key(cause, Ref(found[2], found[3], namespace), found[1])
     if found := re.search(r"exceeded quota: ([\w.-]+)", message):
         quota = Ref("ResourceQuota", found[1], namespace)
-        own = replace(cause, fault="over-quota", summary=f"{cause.root} does not fit in {quota}")
-        return Lead(own, shared=Cause(quota, own.fault, "cluster", f"{quota} is used up"))
+        own = replace(cause, fault="over-quota", summary=f"{cause.target} does not fit in {quota}")
+        return Lead(own, shared=Finding(quota, own.fault, f"{quota} is used up", layer="cluster"))
     if "violates PodSecurity" in message:
-        return Lead(replace(cause, fault="pod-security", summary=f"Pod Security refuses the pods of {cause.root}"))
+        return Lead(replace(cause, fault="pod-security", summary=f"Pod Security refuses the pods of {cause.target}"))
     if found := re.search(r'failed calling webhook "([^"]+)"', message):
-        hook = Cause(Ref("Webhook", found[1]), "webhook-down", "cluster", f"the webhook {found[1]} does not answer")
+        hook = Finding(
+            Ref("Webhook", found[1]), "webhook-down", f"the webhook {found[1]} does not answer", layer="cluster"
+        )
         own = replace(cause, fault=hook.fault, layer=hook.layer, summary=f"{cause.summary}: {hook.summary}")
         return Lead(own, configurations_of(view, found[1]), hook)
     return None
 
 
-def _refused_call(view: View, cause: Cause, logs: Sequence[Log]) -> Lead | None:
+def _refused_call(view: View, cause: Finding, logs: Sequence[Log]) -> Lead | None:
     for refusal in refusals(Evidence(logs=tuple(logs)), "", view.graph):
         if not is_allowed(view.graph, refusal):
             access = refusal.access
             summary = f"{access.account} may not {access.verb} {access.resource}"
             evidence = (cause.evidence[0], f"log: {quote(refusal.quote)}")
-            own = Cause(cause.root, "forbidden", "manifest", f"{cause.summary}: {summary}", evidence)
-            return Lead(own, shared=Cause(access.account, own.fault, own.layer, f"RBAC refuses {access.account}"))
+            own = Finding(cause.target, "forbidden", f"{cause.summary}: {summary}", evidence)
+            return Lead(
+                own, shared=Finding(access.account, own.fault, f"RBAC refuses {access.account}", layer=own.layer)
+            )
     return None
 
 
@@ -157,7 +161,7 @@ def _would_fit(view: View, pod: Resource, resource: str) -> bool:
     return asked <= max(sizes, default=0)
 
 
-def failing_dependency(view: View, cause: Cause, pod: Resource, log: Sequence[str]) -> Lead | None:
+def failing_dependency(view: View, cause: Finding, pod: Resource, log: Sequence[str]) -> Lead | None:
     """An address alone blames nothing: the log must end in failed calls too."""
     failures = [line for line in log[-40:] if is_failed_call(line)]
     failures += filter(_WAITING.search, log[-3:])
@@ -181,8 +185,8 @@ def failing_dependency(view: View, cause: Cause, pod: Resource, log: Sequence[st
     if outside := next((host for host in named if host in hosts and hosts[host] is None), None):
         is_local = "." not in outside and view.sees("Service")
         fault, reason = ("unknown-host", "is no Service's name") if is_local else ("dependency-down", "does not answer")
-        shared = Cause(Ref("Host", outside, namespace * is_local), fault, "dependency", f"{outside} {reason}")
-        summary = f"{cause.root} calls {outside}, which {reason}"
+        shared = Finding(Ref("Host", outside, namespace * is_local), fault, f"{outside} {reason}", layer="dependency")
+        summary = f"{cause.target} calls {outside}, which {reason}"
         own = replace(own, fault=fault, layer="manifest" if is_local else "dependency", summary=summary)
         return Lead(own, services, shared)
     return Lead(own, services)
@@ -216,7 +220,7 @@ def _is_needed(reference: Reference) -> bool:
 
 def _broken(view: View, reference: Reference) -> Iterator[Lead]:
     workload, wanted = reference.holder, reference.target
-    cause = Cause(workload.ref, "", "manifest", "", (f"{dotted(reference.path, workload.body)}: {wanted.name}",))
+    cause = Finding(workload.ref, "", "", (f"{dotted(reference.path, workload.body)}: {wanted.name}",))
     if view.lacks(wanted):
         yield missing_object(cause, wanted)
     elif holder := view.graph.get(wanted):
@@ -229,16 +233,16 @@ def claim_leads(view: View, symptom: Symptom) -> list[Lead]:
     claim = view.graph.live[symptom.ref]
     if claim.get("status", "phase") == "Pending" and _waits_by_design(view, claim):
         return []
-    cause = Cause(claim.ref, "claim-unbound", "cluster", f"{claim.ref} is not bound", (quote(symptom.detail),))
+    cause = Finding(claim.ref, "claim-unbound", f"{claim.ref} is not bound", (quote(symptom.detail),), layer="cluster")
     wanted = Ref("StorageClass", claim.get("spec", "storageClassName") or "")
     if wanted.name and view.lacks(wanted):
-        own = Cause(claim.ref, cause.fault, "manifest", f"{cause.summary}: {wanted} does not exist", cause.evidence)
-        return [Lead(own, shared=Cause(wanted, "missing-object", "cluster", f"{wanted} does not exist"))]
+        own = Finding(claim.ref, cause.fault, f"{cause.summary}: {wanted} does not exist", cause.evidence)
+        return [Lead(own, shared=Finding(wanted, "missing-object", f"{wanted} does not exist", layer="cluster"))]
     for workload in view.graph.of_kind("StatefulSet", claim.ref.namespace):
         names = (template["metadata"]["name"] for _, template in workload.items("spec", "volumeClaimTemplates"))
         if any(re.fullmatch(re.escape(f"{name}-{workload.name}-") + r"\d+", claim.name) for name in names):
             summary = f"the claims of {workload.ref} are not bound"
-            return [Lead(cause, shared=Cause(workload.ref, cause.fault, cause.layer, summary))]
+            return [Lead(cause, shared=Finding(workload.ref, cause.fault, summary, layer=cause.layer))]
     return [Lead(cause)]
 
 

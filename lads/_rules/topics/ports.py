@@ -249,7 +249,9 @@ def misdirected(snapshot: Snapshot, service: Resource, complaint: tuple[str, ...
         )
         if candidates:
             summary = f"{service.ref} sends to port {number}, where nothing listens"
-            yield Finding(service.ref, "target-port", summary, (*complaint, *facts), (Suspect(field),), candidates)
+            yield Finding(service.ref, "target-port", summary, (*complaint, *facts), (Suspect(field),)).handled(
+                candidates=candidates
+            )
     for backend in backends if complaint else ():
         if found := loopback_binding(snapshot.graph, backend, snapshot.log(backend)):
             evidence = (*complaint, f"{found[0].name} binds it to loopback")
@@ -259,8 +261,7 @@ def misdirected(snapshot: Snapshot, service: Resource, complaint: tuple[str, ...
                 "the pods behind it listen on loopback only",
                 evidence,
                 (found[0].suspect,),
-                candidates=(found[1],),
-            )
+            ).handled(candidates=(found[1],))
 
 
 def _wrong_protocol(snapshot: Snapshot, service: Resource, complaint: tuple[str, ...]) -> Iterator[Finding]:
@@ -279,8 +280,8 @@ def _wrong_protocol(snapshot: Snapshot, service: Resource, complaint: tuple[str,
             summary = f"{service.ref} forwards {written} to a {protocol} port"
             candidates = (Candidate((edit,), fact, proven_if(not fact.startswith("log: "))),)
             yield Finding(
-                service.ref, "service-protocol", summary, (*complaint, fact), (Suspect(edit.target),), candidates
-            )
+                service.ref, "service-protocol", summary, (*complaint, fact), (Suspect(edit.target),)
+            ).handled(candidates=candidates)
 
 
 def _protocols(snapshot: Snapshot, container: Container, target: object) -> Iterator[tuple[str, str]]:
@@ -324,13 +325,8 @@ def _selects_strangers(snapshot: Snapshot, service: Resource, complaint: tuple[s
         candidate = Candidate.setting({field: value}, f"the label that only {own[0].ref} has", proven_if(complaint))
         summary = f"{service.ref} also sends requests to pods that are not its own"
         yield Finding(
-            service.ref,
-            "selects-strangers",
-            summary,
-            (*complaint, fact, candidate.origin),
-            (Suspect(field),),
-            (candidate,),
-        )
+            service.ref, "selects-strangers", summary, (*complaint, fact, candidate.origin), (Suspect(field),)
+        ).handled(candidates=(candidate,))
 
 
 def _serves(snapshot: Snapshot, container: Container, target: object) -> bool:

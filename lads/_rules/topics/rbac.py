@@ -42,19 +42,15 @@ def _finding(graph: Graph, refusal: Refusal) -> Finding:
         user = f"system:serviceaccount:{access.account.namespace}:{access.account.name}"
         check = f"kubectl auth can-i --list {scope} --as {user}"
         reason = f"no role in these sources is bound to {access.account} there, and new access is a person's to grant"
-        return Finding(
-            access.account,
-            "forbidden",
-            summary,
-            (refusal.quote,),
-            abstention=reason,
-            next_steps=(check,),
-            layer="cluster",
+        return Finding(access.account, "forbidden", summary, (refusal.quote,), layer="cluster").handled(
+            abstention=reason, next_steps=(check,)
         )
     targets = [edit.target for candidate in candidates for edit in candidate.edits]
     target = next(each.ref for each in targets if isinstance(each, ObjectField))
     suspects = tuple(Suspect(edit.target, edit.op) for candidate in candidates for edit in candidate.edits)
-    return Finding(target, "forbidden", summary, (refusal.quote,), suspects, candidates[:3], needs_evidence=True)
+    return Finding(target, "forbidden", summary, (refusal.quote,), suspects).handled(
+        candidates=candidates[:3], needs_evidence=True
+    )
 
 
 def _rebindings(graph: Graph, refusal: Refusal) -> Iterator[Candidate]:

@@ -19,7 +19,7 @@ from lads._values.objects import Ref, Resource
 
 def dangling(finding: Finding, *facts: str) -> Finding:
     """Any name that exists would pass the checks, so the new one needs evidence."""
-    return replace(finding, evidence=(*finding.evidence, *facts), needs_evidence=True)
+    return replace(finding, evidence=(*finding.evidence, *facts)).handled(needs_evidence=True)
 
 
 def _is_variant(one: str, other: str) -> bool:
@@ -54,15 +54,10 @@ def missing_object(snapshot: Snapshot, item: Resource, violation: Violation, fin
             *candidates,
         )
     if candidates:
-        return replace(
-            finding,
-            candidates=tuple(sorted(candidates, key=lambda each: each.strength != "proven")),
-        )
-    return replace(
-        finding,
+        return finding.handled(candidates=tuple(sorted(candidates, key=lambda each: each.strength != "proven")))
+    return replace(finding, layer="dependency").handled(
         abstention=f"{wanted} does not exist, nothing else stands for it, and its content cannot be made up",
         next_steps=(f"Create {wanted}, or ask its owner to.", f"kubectl get {wanted.kind.lower()} --all-namespaces"),
-        layer="dependency",
     )
 
 
@@ -132,16 +127,14 @@ def missing_key(snapshot: Snapshot, item: Resource, violation: Violation, findin
         edit = Edit("set", ObjectField(item.ref, reference.path), holders[0].name)
         candidate = Candidate((edit,), f"{holders[0].ref} is the only one with the key {key}", "guess")
     else:
-        return replace(
-            finding,
+        return replace(finding, layer="dependency").handled(
             abstention=f"{source} lacks the key {key}. No other key stands for it, and its value cannot be made up",
             next_steps=(
                 f"Ask the owner of {source} to add {key}.",
                 f"kubectl -n {source.namespace} describe {str(source).lower()}",
             ),
-            layer="dependency",
         )
-    return replace(finding, candidates=(candidate,))
+    return finding.handled(candidates=(candidate,))
 
 
 def _holders_of(snapshot: Snapshot, source: Ref, key: str) -> list[Resource]:
@@ -187,9 +180,4 @@ def unknown_port(snapshot: Snapshot, item: Resource, violation: Violation, findi
                 (Edit("set", field, port),), f"the port on offer is {port}", strength, (Leeway(field, also=numbers),)
             )
         )
-    return replace(
-        finding,
-        candidates=tuple(candidates),
-        narrow=bool(offered),
-        needs_evidence=bool(offered),
-    )
+    return finding.handled(candidates=tuple(candidates), narrow=bool(offered), needs_evidence=bool(offered))

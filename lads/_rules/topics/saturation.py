@@ -6,7 +6,6 @@ demand, which needs room. Demand cannot be read off a container that is held at 
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from lads._kube.strain import HEAVY_IO, LATE_SECONDS, is_unusual
 from lads._rules import mitigation
@@ -85,7 +84,7 @@ def _short_of(
         fault, summary = f"{resource}-saturation", f"container {container.name} is at its {name} limit"
         candidates = [restart, *room] if is_runaway else room
     finding = failure.finding(fault, summary, candidates, facts=facts, suspects=[Suspect(field)], needs_evidence=True)
-    return replace(finding, next_steps=("Find out what used it up: a restart ends the symptom only.",) * is_runaway)
+    return finding.handled(next_steps=("Find out what used it up: a restart ends the symptom only.",) * is_runaway)
 
 
 @explains("slow")

@@ -228,25 +228,13 @@ def unbound_claim(snapshot: Snapshot, symptom: Symptom) -> Finding:
     if not found or not candidates:
         reason = "no free volume comes close to the claim, and nothing provisions one"
         steps = ("kubectl get storageclass,persistentvolume",)
-        return Finding(
-            symptom.ref,
-            "claim-unbound",
-            summary,
-            (symptom.detail,),
-            abstention=reason,
-            next_steps=steps,
-            layer="cluster",
+        return Finding(symptom.ref, "claim-unbound", summary, (symptom.detail,), layer="cluster").handled(
+            abstention=reason, next_steps=steps
         )
     suspects = tuple(Suspect(edit.target) for edit in candidates[0].edits)
     evidence = (symptom.detail, candidates[0].origin)
-    return Finding(
-        found[0].ref,
-        "claim-unbound",
-        summary,
-        evidence,
-        suspects,
-        candidates=tuple(candidates[:2]),
-        needs_evidence=True,
+    return Finding(found[0].ref, "claim-unbound", summary, evidence, suspects).handled(
+        candidates=tuple(candidates[:2]), needs_evidence=True
     )
 
 

@@ -59,7 +59,7 @@ def unknown_field(snapshot: Snapshot, item: Resource, violation: Violation, find
                 Candidate((Edit("rename", field, name),), f"{name} is the nearest field that takes this value", "guess")
             )
     suspects = (Suspect(field, "rename"),)
-    return replace(finding, suspects=suspects, candidates=tuple(candidates), narrow=bool(slip))
+    return replace(finding, suspects=suspects).handled(candidates=tuple(candidates), narrow=bool(slip))
 
 
 def _homes(snapshot: Snapshot, item: Resource, path: FieldPath) -> list[FieldPath]:
@@ -97,7 +97,7 @@ def wrong_type(snapshot: Snapshot, item: Resource, violation: Violation, finding
         edits = (Edit("set", field, converted),)
         if _cures(snapshot, item, edits, field.path):
             origin = f"the same value, as the {' or '.join(violation.allowed)} that the API takes"
-            return replace(finding, candidates=(Candidate(edits, origin, "proven"),), needs_evidence=True)
+            return finding.handled(candidates=(Candidate(edits, origin, "proven"),), needs_evidence=True)
     return finding
 
 
@@ -152,11 +152,7 @@ def nearest_allowed(snapshot: Snapshot, item: Resource, violation: Violation, fi
     strength = proven_if(meant, likely_if(field.path[-1] == "restartPolicy"))
     candidates = tuple(Candidate((Edit("set", field, name),), origin, strength) for name in options)
     # Either restart policy that a Job takes will do. Elsewhere, the choice changes what the object does.
-    return replace(
-        finding,
-        candidates=candidates,
-        needs_evidence=field.path[-1] != "restartPolicy",
-    )
+    return finding.handled(candidates=candidates, needs_evidence=field.path[-1] != "restartPolicy")
 
 
 @repairs("missing-field")
@@ -166,9 +162,9 @@ def missing_field(snapshot: Snapshot, item: Resource, violation: Violation, find
     misspelt = [name for name in item.map(*field.path[:-1]) if is_slip(str(name), str(key)) and len(field.path) == 1]
     for name in misspelt:
         edit = Edit("rename", ObjectField(item.ref, (name,)), key)
-        return replace(finding, candidates=(Candidate((edit,), f"{key} is the field's name in the API", "proven"),))
+        return finding.handled(candidates=(Candidate((edit,), f"{key} is the field's name in the API", "proven"),))
     if key == "image":
-        return replace(finding, candidates=tuple(merged_containers(snapshot, item)))
+        return finding.handled(candidates=tuple(merged_containers(snapshot, item)))
     if field.path == ("spec", "selector") and pod_labels(item):
         value, origin = (
             {"matchLabels": pod_labels(item)},
@@ -191,7 +187,7 @@ def missing_field(snapshot: Snapshot, item: Resource, violation: Violation, find
         value, origin = next(named, f"port-{port.get('port')}"), "each of a Service's several ports needs a name"
     if value is None:
         return finding
-    return replace(finding, candidates=(Candidate((Edit("set", field, value),), origin, "proven"),))
+    return finding.handled(candidates=(Candidate((Edit("set", field, value),), origin, "proven"),))
 
 
 @repairs("conflicting-fields")
@@ -205,10 +201,10 @@ def conflicting_fields(snapshot: Snapshot, item: Resource, violation: Violation,
         older = [each for each in pair if live.get(*each.path) is not None]
     suspects = tuple(Suspect(each, "remove") for each in pair)
     if len(older) != 1:
-        return replace(finding, suspects=suspects, needs_evidence=True)
+        return replace(finding, suspects=suspects).handled(needs_evidence=True)
     origin = f"{older[0].path[-1]} is the earlier of the two, which the other was to replace"
     candidate = Candidate((Edit("remove", older[0]),), origin, "proven")
-    return replace(finding, suspects=suspects, candidates=(candidate,), needs_evidence=True)
+    return replace(finding, suspects=suspects).handled(candidates=(candidate,), needs_evidence=True)
 
 
 def _is_laid_on_top(snapshot: Snapshot, field: ObjectField) -> bool:
@@ -225,8 +221,7 @@ def _is_laid_on_top(snapshot: Snapshot, field: ObjectField) -> bool:
 @repairs("removed-api")
 def migration(snapshot: Snapshot, item: Resource, violation: Violation, finding: Finding) -> Finding:
     if not violation.allowed:
-        return replace(
-            finding,
+        return finding.handled(
             abstention=f"{item.kind} was removed from Kubernetes, and nothing takes the same fields",
             next_steps=("Read the Kubernetes deprecation guide for what replaces it.",),
         )
@@ -235,11 +230,7 @@ def migration(snapshot: Snapshot, item: Resource, violation: Violation, finding:
     # In policy/v1 an empty selector matches every pod of the namespace, where it used to match none.
     flips = item.kind == "PodDisruptionBudget" and item.get("spec", "selector") == {}
     candidate = Candidate(edits, f"{successor} is the version that serves {item.kind}", "guess" if flips else "proven")
-    return replace(
-        finding,
-        candidates=(candidate,),
-        needs_evidence=flips,
-    )
+    return finding.handled(candidates=(candidate,), needs_evidence=flips)
 
 
 def _reshaped(item: Resource) -> Iterator[Edit]:

@@ -29,11 +29,8 @@ def selects_nothing(snapshot: Snapshot, service: Resource, violation: Violation,
     suspects = tuple(Suspect(ObjectField(service.ref, (*violation.path, key))) for key in off)
     if not ranked or ranked[0][0] < 2:
         steps = (f"kubectl -n {service.ref.namespace} get pods --show-labels",)
-        return replace(
-            finding,
-            abstention=f"no workload here looks like the one that {service.ref} is for",
-            next_steps=steps,
-            layer="dependency",
+        return replace(finding, layer="dependency").handled(
+            abstention=f"no workload here looks like the one that {service.ref} is for", next_steps=steps
         )
     is_clear = len(ranked) == 1 or ranked[0][0] - ranked[1][0] >= 1
     candidates = tuple(
@@ -44,8 +41,8 @@ def selects_nothing(snapshot: Snapshot, service: Resource, violation: Violation,
         )
         for _, item in ranked[: 1 if is_clear else 2]
     )
-    return replace(
-        finding, suspects=suspects or (Suspect(ObjectField(service.ref, violation.path)),), candidates=candidates
+    return replace(finding, suspects=suspects or (Suspect(ObjectField(service.ref, violation.path)),)).handled(
+        candidates=candidates
     )
 
 
@@ -139,7 +136,7 @@ def selector_mismatch(snapshot: Snapshot, item: Resource, violation: Violation, 
         )
         candidates.insert(0 if agrees else 1, Candidate(reselect, "the labels that the pods carry"))
     suspects = tuple(Suspect(edit.target) for edit in (*relabel, *reselect))
-    return replace(finding, suspects=suspects, candidates=tuple(candidates))
+    return replace(finding, suspects=suspects).handled(candidates=tuple(candidates))
 
 
 @repairs("immutable-selector")
@@ -152,8 +149,8 @@ def immutable_selector(snapshot: Snapshot, item: Resource, violation: Violation,
     )
     edits = (Edit("set", ObjectField(item.ref, violation.path), kept), *relabel)
     suspects = tuple(Suspect(edit.target) for edit in edits)
-    return replace(
-        finding, suspects=suspects, candidates=(Candidate(edits, "the selector that the live object has", "proven"),)
+    return replace(finding, suspects=suspects).handled(
+        candidates=(Candidate(edits, "the selector that the live object has", "proven"),)
     )
 
 
@@ -184,10 +181,8 @@ def idle_selectors(snapshot: Snapshot) -> Iterator[Finding]:
             summary,
             (summary, *facts[:6]),
             tuple(map(Suspect, fields.values())) or (Suspect(ObjectField(holder.ref, selection.path)),),
-            candidates=tuple(candidates[:2]),
-            narrow=False,
             symptoms=(Symptom(holder.ref, "unreachable", summary, doubtful=not candidates),),
-        )
+        ).handled(candidates=tuple(candidates[:2]), narrow=False)
 
 
 def _labels_in_view(graph: Graph, selection: Selection) -> dict[str, Json]:

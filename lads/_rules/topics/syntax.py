@@ -24,9 +24,7 @@ def unreadable(snapshot: Snapshot, violation: Violation) -> Finding:
         f"{violation.location or 'the sources'} cannot be read",
         (violation.message,),
         (Suspect(FileText(file, line), "replace"),) if is_text else (),
-        candidates=repairs,
-        needs_evidence=bool(repairs),
-    )
+    ).handled(candidates=repairs, needs_evidence=bool(repairs))
 
 
 def _repairs(snapshot: Snapshot, file: str, number: int) -> tuple[Candidate, ...]:

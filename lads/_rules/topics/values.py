@@ -31,7 +31,7 @@ def _with_first_that_passes(
         if sum(each.code == violation.code for each in left) < sum(
             each.code == violation.code for each in snapshot.violations
         ):
-            return replace(finding, candidates=(Candidate(edits, origin, "proven"),))
+            return finding.handled(candidates=(Candidate(edits, origin, "proven"),))
     return finding
 
 
@@ -136,7 +136,7 @@ def bad_quantity(snapshot: Snapshot, item: Resource, violation: Violation, findi
         return finding
     value = written[1] + units[written[2].lower()]
     candidate = Candidate((Edit("set", field, value),), "the same amount, in a unit that Kubernetes knows", "proven")
-    return replace(finding, candidates=(candidate,), needs_evidence=True)
+    return finding.handled(candidates=(candidate,), needs_evidence=True)
 
 
 @repairs("request-above-limit")
@@ -160,4 +160,4 @@ def request_above_limit(snapshot: Snapshot, item: Resource, violation: Violation
             )
     candidates.append(Candidate((Edit("set", limit, asked),), "a limit may not be below the request"))
     candidates.append(Candidate((Edit("set", request, allowed),), "a request may not be above the limit"))
-    return replace(finding, suspects=(Suspect(request), Suspect(limit)), candidates=tuple(candidates))
+    return replace(finding, suspects=(Suspect(request), Suspect(limit))).handled(candidates=tuple(candidates))
