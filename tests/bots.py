@@ -17,7 +17,8 @@ from model_server import serving
 from staged_cluster import eventually, manifest
 
 from lads._clients.control_plane import _write_credentials
-from lads._clients.processes import free_port, tethered
+from lads._clients.network import free_port
+from lads._clients.programs import tethered
 
 SECRET = "a-webhook-secret-for-tests"
 PATIENCE = 400

@@ -20,8 +20,8 @@ import pytest
 from model_server import serving
 from staged_cluster import eventually
 
-from lads._clients.processes import free_port, tethered
-from lads._clients.programs import NoBuildError, install
+from lads._clients.network import free_port
+from lads._clients.programs import NoBuildError, install, tethered
 
 _POLLER = httpx.Client(trust_env=False, headers={"Connection": "close"})
 _GITEA_SETTINGS = """\

@@ -11,7 +11,7 @@ from pathlib import Path
 from lads._api.settings import Settings
 from lads._clients.cache import Cache
 from lads._clients.cluster import ApiRefusal, Cluster
-from lads._clients.git_files import changed_since
+from lads._clients.git import changed_since
 from lads._clients.schema_catalogs import SchemaCatalogs
 from lads._evidence.redaction.redactor import Redactor
 from lads._kube.schemas.catalog import Schemas

@@ -20,11 +20,8 @@ from lads._api.intake import result_without_a_run
 from lads._api.settings import Settings
 from lads._api.wiring import Asking, cache_of, source_options
 from lads._clients.cluster import ApiRefusal, Cluster
-from lads._clients.forge import Forge
-from lads._clients.git_clone import Clone, Origin
-from lads._clients.gitea import Gitea
-from lads._clients.github import GitHub, GitHubApp
-from lads._clients.gitlab import GitLab
+from lads._clients.forges import Forge, Gitea, GitHub, GitHubApp, GitLab
+from lads._clients.git import Clone, Origin
 from lads._deliver.pulls.body import body_of
 from lads._deliver.pulls.branches import branch_name, commits_of
 from lads._deliver.pulls.marker import marker_for

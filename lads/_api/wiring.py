@@ -8,13 +8,12 @@ from dataclasses import dataclass, field, replace
 
 from lads._agent.model import Model
 from lads._api.settings import Settings
-from lads._clients.bundled import bundled
-from lads._clients.cache import Cache
+from lads._clients.cache import Cache, bundled
 from lads._clients.chat import Chat, ChatClient
 from lads._clients.cluster import Cluster
-from lads._clients.git_history import last_change, last_commit
-from lads._clients.lazy_control_plane import LazyControlPlane
-from lads._clients.model_http import Endpoint, split_provider
+from lads._clients.control_plane import LazyControlPlane
+from lads._clients.git import last_change, last_commit
+from lads._clients.model_server import Endpoint, split_provider
 from lads._clients.programs import NoBuildError
 from lads._clients.schema_catalogs import SchemaCatalogs
 from lads._evidence.redaction.redactor import Redactor

@@ -11,7 +11,7 @@ from lads._api.wiring import endpoint_of
 from lads._bench.records import Exchange
 from lads._clients.chat import ChatClient
 from lads._clients.embedded_model import DEFAULT_MODEL
-from lads._clients.model_http import split_provider
+from lads._clients.model_server import split_provider
 from lads._values.errors import InputError
 
 _SIZE = re.compile(r"(?<![a-z0-9.])(\d+(?:\.\d+)?)([bm])(?![a-z])", re.IGNORECASE)

@@ -12,7 +12,7 @@ from lads._bench.contenders import Contender
 from lads._bench.incidents.task import IncidentTask
 from lads._bench.suites import Suite
 from lads._bench.tasks import Task
-from lads._clients.bundled import bundled
+from lads._clients.cache import bundled
 from lads._sources.text import decode
 from lads._sources.yaml_documents import load_documents
 from lads._values.errors import InputError

@@ -16,7 +16,7 @@ from lads._bench.replies import MeteredChat, SharedModel
 from lads._bench.run_log import RunLog
 from lads._bench.tasks import Setup, UsageError
 from lads._clients.chat import Chat
-from lads._clients.kubectl import Kubectl
+from lads._clients.kube_tools import Kubectl
 from lads._evidence.redaction.redactor import Redactor
 from lads._values.errors import LadsError
 from lads._values.runtime import Progress, silent

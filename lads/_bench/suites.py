@@ -8,7 +8,7 @@ from lads._bench.incidents.task import incident_tasks
 from lads._bench.intents.task import intent_tasks
 from lads._bench.live.task import live_tasks
 from lads._bench.tasks import Task
-from lads._clients.bundled import bundled
+from lads._clients.cache import bundled
 from lads._values.errors import InputError
 
 Kind = Callable[[Path], Sequence[Task]]

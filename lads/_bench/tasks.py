@@ -10,7 +10,7 @@ from lads._api.settings import Settings
 from lads._api.wiring import Asking
 from lads._bench.arms import Arm
 from lads._bench.records import Score
-from lads._clients.kubectl import Kubectl
+from lads._clients.kube_tools import Kubectl
 from lads._values.errors import InputError
 from lads._values.runtime import Progress
 

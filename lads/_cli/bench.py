@@ -53,7 +53,7 @@ def run(
     from lads._bench.run_log import open_log
     from lads._bench.running import Runner
     from lads._bench.suites import read_suites
-    from lads._clients.kubectl import kubectl_for
+    from lads._clients.kube_tools import kubectl_for
 
     settings, tiers = flags.settings(), planning.read_reports(reports)
     require_consistent(settings)

@@ -39,7 +39,7 @@ def serve(
 ) -> None:
     """Serve a model until interrupted: with vLLM on a GPU, and with the embedded runtime elsewhere."""
     from lads._api.settings import load_settings
-    from lads._clients.vllm import has_gpu
+    from lads._clients.programs import has_gpu
 
     settings = load_settings(config, model=model, offline=offline)
     is_vllm = runtime is Runtime.VLLM or (runtime is Runtime.AUTO and has_gpu())
@@ -60,7 +60,7 @@ def serve(
 
 def _become_vllm(settings: "Settings", host: str, port: int, more: list[str]) -> None:
     from lads._clients.embedded_model import DEFAULT_MODEL, hub_name
-    from lads._clients.vllm import serve_command
+    from lads._clients.programs import serve_command
 
     name = settings.model or DEFAULT_MODEL
     argv = serve_command(hub_name(name), name, host, port, more)

@@ -35,7 +35,7 @@ def pr(
     from lads._api.pulls import PullSettings, forge_of, project_at
     from lads._api.settings import load_table
     from lads._api.wiring import cache_of
-    from lads._clients.git_clone import origin_of
+    from lads._clients.git import origin_of
 
     named = {"forge": forge, "forge_url": forge_url, "project": project}
     pulls = load_table(PullSettings, "pr", flags.config, **named, base=base, environment=environment)

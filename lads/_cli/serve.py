@@ -35,7 +35,7 @@ def serve(
     """Run the bot: alerts come in on /webhook, and one pull request goes out for each cause."""
     from lads._api.pulls import PullSettings
     from lads._api.settings import load_table
-    from lads._clients.git_clone import Origin, origin_of
+    from lads._clients.git import Origin, origin_of
     from lads._deliver.bot import server
     from lads._deliver.bot.settings import ServeSettings
 

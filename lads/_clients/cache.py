@@ -1,8 +1,8 @@
-"""The folder where lads keeps what it downloads and builds."""
+"""The folder where lads keeps what it downloads and builds, and the data that ships with it."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from filelock import BaseFileLock, FileLock, Timeout
 
@@ -46,3 +46,10 @@ class _Lock(FileLock):
 
 def _unwritable(path: Path | str, error: OSError) -> ServiceError:
     return ServiceError(f"cannot write {path} in the cache: {error.strerror}. Set LADS_CACHE_DIR to another folder")
+
+
+def bundled(folder: Literal["benchmarks", "knowledge", "shots", "validators"]) -> Path:
+    """A wheel holds them inside the package; a checkout holds them beside it, and those are the ones being edited."""
+    package = Path(__file__).resolve().parent.parent
+    packaged = package / "_data" / folder
+    return packaged if packaged.is_dir() else package.parent / folder

@@ -7,9 +7,17 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Literal, Protocol
 
-from lads._clients import portable_schema
-from lads._clients.model_http import ContextOverflowError, ModelServer, RefusedError, UnauthorizedError, retrying
-from lads._clients.model_http import Endpoint as Endpoint
+from lads._clients.model_server import (
+    ContextOverflowError,
+    Endpoint,
+    ModelServer,
+    RefusedError,
+    UnauthorizedError,
+    portable_schema,
+    retrying,
+    strict_schema,
+    without_nulls,
+)
 from lads._values.errors import InputError, ServiceError, TemporaryError
 from lads._values.paths import FieldPath, Json, lookup
 from lads._values.runtime import Deadline
@@ -213,9 +221,9 @@ class ChatClient:
         if schema is None or form == "words":
             schema = None
         elif form == "strict":
-            schema = portable_schema.strict(schema)
+            schema = strict_schema(schema)
         else:
-            schema = portable_schema.portable(schema, lengths=bool(self._facts.runtime))
+            schema = portable_schema(schema, lengths=bool(self._facts.runtime))
         taken = {name: value for name, value in options.items() if name not in dialect.refused}
         room = self._room(dialect, messages, max_tokens)
         return Request(self._endpoint.model or self.model, messages, schema, form, room, dialect.limit, taken)
@@ -304,10 +312,10 @@ def _read(text: str, schema: Json) -> tuple[str, bool]:
 
     try:
         sent = json.JSONDecoder(strict=False).raw_decode(text, max(text.find("{"), 0))[0]
-        answer = portable_schema.without_nulls(sent, schema)
+        answer = without_nulls(sent, schema)
     except (ValueError, RecursionError):
         return text, False
-    is_kept = jsonschema.Draft202012Validator(portable_schema.portable(schema, lengths=False)).is_valid(answer)
+    is_kept = jsonschema.Draft202012Validator(portable_schema(schema, lengths=False)).is_valid(answer)
     return text if answer == sent else json.dumps(answer, ensure_ascii=False), is_kept
 
 

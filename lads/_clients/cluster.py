@@ -1,11 +1,13 @@
 """A Kubernetes API server, spoken to in plain JSON by API version and kind.
 
-The client's dynamic API is not used: it discovers one group after another, caches them in the shared temporary
-folder, and would send its requests past `Connection`, which adds impersonation and waits out a busy server.
+The client's dynamic API would replace only `_resource` and `_discovered`, and gains no speed: it takes 4 requests to
+list one kind where this takes 2, and both take about 22 to find all kinds. It also keeps its cache in the shared
+temporary folder, and goes past `_send` and `Connection`, which refuse writes, impersonate and wait out a busy server.
 """
 
+import contextlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +26,7 @@ _PATCH_TYPES = {
     "strategic": "application/strategic-merge-patch+json",
     "apply": "application/apply-patch+yaml",
 }
+_JSON = "application/json"
 
 
 class ApiRefusal(ServiceError):
@@ -31,13 +34,20 @@ class ApiRefusal(ServiceError):
 
     def __init__(self, context: str, status: int, message: str, fields: tuple[str, ...] = ()) -> None:
         super().__init__(f"the cluster '{context}' answered {status}: {message}")
-        self.status = status
-        self.message = message
-        self.fields = fields
+        self.status, self.message, self.fields = status, message, fields
 
 
 class UnknownKind(ApiRefusal):
     """The server does not serve this kind in this API version."""
+
+
+@contextlib.contextmanager
+def ignoring(*statuses: int) -> Iterator[None]:
+    try:
+        yield
+    except ApiRefusal as refusal:
+        if refusal.status not in statuses:
+            raise
 
 
 @dataclass(frozen=True)
@@ -60,10 +70,8 @@ class Cluster:
     """One named context. Unless it was connected as writable, nothing but GET ever leaves it."""
 
     def __init__(self, connection: Connection, *, writable: bool) -> None:
-        self.context = connection.context
-        self.server = connection.server
-        self._connection = connection
-        self._writable = writable
+        self.context, self.server = connection.context, connection.server
+        self._connection, self._writable = connection, writable
         self._served: dict[str, dict[str, ServedKind]] = {}
         self._kinds: tuple[ServedKind, ...] = ()
 
@@ -71,7 +79,7 @@ class Cluster:
     def connect(cls, context: str, kubeconfig: Path | None, *, writable: bool) -> Self:
         """The kubeconfig's current context is never used, not even as a default."""
         connection = Connection(context, kubeconfig)
-        status, _ = connection.send("GET", "/api", None, "application/json", _GREETING_SECONDS)
+        status, _ = connection.send("GET", "/api", None, _JSON, _GREETING_SECONDS)
         if status == 401:
             raise ApiRefusal(context, status, "it does not accept the context's credentials. Log in again")
         return cls(connection, writable=writable)
@@ -130,29 +138,21 @@ class Cluster:
                 return
 
     def get(self, api_version: str, kind: str, name: str, namespace: str | None = None) -> Json | None:
-        try:
+        with ignoring(404):
             return self._json("GET", self._path(api_version, kind, namespace, name))
-        except ApiRefusal as refusal:
-            if refusal.status == 404:
-                return None
-            raise
+        return None
 
     def logs(
         self, namespace: str, pod: str, container: str, previous: bool = False, tail: int = 200, *, seconds: int = 0
     ) -> str:
         """Empty for a container that has not run, or whose log is gone. With `seconds`, only that many back."""
-        query = {"container": container, "tailLines": str(tail), "limitBytes": str(_LOG_BYTES)}
-        query["previous"] = "true" if previous else ""
-        query |= {"sinceSeconds": str(seconds)} if seconds else {}
-        try:
+        query = {"container": container, "tailLines": str(tail), "limitBytes": _LOG_BYTES}
+        query |= {"previous": "true" if previous else "", "sinceSeconds": seconds}
+        with ignoring(400, 404):
             raw = self._send("GET", self._path("v1", "Pod", namespace, pod) + "/log", query)
-        except ApiRefusal as refusal:
-            if refusal.status in (400, 404):
-                return ""
-            raise
-        text = raw.decode(errors="replace")
-        # The kubelet sends this with the status 200.
-        return "" if text.startswith("unable to retrieve container logs") else text
+            if not raw.startswith(b"unable to retrieve container logs"):  # the kubelet sends this with the status 200
+                return raw.decode(errors="replace")
+        return ""
 
     def get_raw(self, path: str) -> str:
         """The body at a path such as /version, as text."""
@@ -206,11 +206,8 @@ class Cluster:
         """Starts the deletion, dependents included. An object that is already gone is no error."""
         options: Json = {"propagationPolicy": "Background", "preconditions": preconditions}
         options["dryRun"] = ["All"] if dry_run else []
-        try:
+        with ignoring(404):
             self._send("DELETE", self._path(api_version, kind, namespace, name), body=options)
-        except ApiRefusal as refusal:
-            if refusal.status != 404:
-                raise
 
     def kill_pods(self, namespace: str) -> None:
         """Deletes every pod of a namespace with no grace period."""
@@ -228,14 +225,9 @@ class Cluster:
         raise UnknownKind(self.context, 404, f'no matches for kind "{kind}" in version "{api_version}"')
 
     def _discovered(self, api_version: str) -> Mapping[str, ServedKind]:
-        try:
-            entries = self._json("GET", _root(api_version)).get("resources") or []
-        except InputError:
-            entries = []
-        except ApiRefusal as refusal:
-            if refusal.status != 404:
-                raise
-            entries = []
+        entries: Sequence[Json] = ()
+        with ignoring(404), contextlib.suppress(InputError):
+            entries = self._json("GET", _root(api_version)).get("resources") or ()
         self._served[api_version] = {
             entry["kind"]: ServedKind(
                 api_version,
@@ -251,31 +243,21 @@ class Cluster:
         return self._served[api_version]
 
     def _json(
-        self,
-        method: str,
-        path: str,
-        query: Mapping[str, str] | None = None,
-        body: Json | None = None,
-        content_type: str = "application/json",
+        self, method: str, path: str, query: Json | None = None, body: Json | None = None, media: str = _JSON
     ) -> Json:
-        answer = _parsed(self._send(method, path, query, body, content_type))
+        answer = _parsed(self._send(method, path, query, body, media))
         if answer is None:
             raise ServiceError(f"the server of the context '{self.context}' does not answer like a Kubernetes API")
         return answer
 
     def _send(
-        self,
-        method: str,
-        path: str,
-        query: Mapping[str, str] | None = None,
-        body: Json | None = None,
-        content_type: str = "application/json",
+        self, method: str, path: str, query: Json | None = None, body: Json | None = None, media: str = _JSON
     ) -> bytes:
         if method != "GET" and not self._writable:
             raise ServiceError(f"the cluster '{self.context}' was named for reading only, so {method} is refused")
         if parameters := urlencode({key: value for key, value in (query or {}).items() if value}):
             path = f"{path}?{parameters}"
-        status, raw = self._connection.send(method, path, body, content_type, patient=True)
+        status, raw = self._connection.send(method, path, body, media, patient=True)
         if status >= 300:
             answer = _parsed(raw) or {}
             message = answer.get("message") or raw.decode(errors="replace").strip()[:300]

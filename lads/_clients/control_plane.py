@@ -11,16 +11,19 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from lads._clients import programs
 from lads._clients.cache import Cache
-from lads._clients.certificates import issue
 from lads._clients.cluster import Cluster
-from lads._clients.processes import free_port, tethered
+from lads._clients.network import free_port, issue
+from lads._clients.programs import tethered
 from lads._values.errors import ServiceError
+from lads._values.runtime import silent
 
 SPECS = ("kubernetes-server 1.34.*", "etcd")
 _CONTEXT = "embedded"
@@ -28,6 +31,37 @@ _START_SECONDS = 120
 # Relative, because the path of a Unix socket may have only about 100 characters.
 _ETCD, _ETCD_PEER = "unix://etcd:1", "unix://etcd:2"
 _CONTROLLERS = "deployment,replicaset,replicationcontroller,statefulset,daemonset,job,resourcequota,namespace"
+_ETCD_FLAGS = [
+    "--data-dir=data",
+    f"--listen-client-urls={_ETCD}",
+    f"--advertise-client-urls={_ETCD}",
+    f"--listen-peer-urls={_ETCD_PEER}",
+    f"--initial-advertise-peer-urls={_ETCD_PEER}",
+    f"--initial-cluster=default={_ETCD_PEER}",
+    "--unsafe-no-fsync",
+    "--heartbeat-interval=10",
+    "--election-timeout=100",
+]
+_API_SERVER_FLAGS = [
+    f"--etcd-servers={_ETCD}",
+    "--bind-address=127.0.0.1",
+    "--advertise-address=192.0.2.1",  # required, never used, and reserved for documentation
+    "--endpoint-reconciler-type=none",
+    "--tls-cert-file=tls.crt",
+    "--tls-private-key-file=tls.key",
+    "--anonymous-auth=false",
+    "--token-auth-file=tokens.csv",
+    "--service-account-key-file=tls.key",
+    "--service-account-signing-key-file=tls.key",
+    "--service-account-issuer=https://kubernetes.default.svc",
+    "--service-cluster-ip-range=10.96.0.0/16",
+    "--allow-privileged",
+    "--enable-priority-and-fairness=false",
+    "--profiling=false",
+    # Nothing here would lift the taints and finalizers, and a webhook is never called.
+    "--disable-admission-plugins=TaintNodesByCondition,StorageObjectInUseProtection,"
+    "MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
+]
 _Servers = dict[str, subprocess.Popen[bytes]]
 
 
@@ -48,16 +82,45 @@ def control_plane(cache: Cache) -> Iterator[Cluster]:
             env = {"HOME": str(state), "GOGC": "200", "ETCD_UNSUPPORTED_ARCH": "arm64"}
             servers[name] = stack.enter_context(tethered([*argv, *flags], state / f"{name}.log", env))
 
-        start("etcd", *_etcd_flags())
+        start("etcd", *_ETCD_FLAGS)
         port = free_port()
         _write_credentials(state, port)
-        start("kube-apiserver", *_api_server_flags(port))
+        start("kube-apiserver", *_API_SERVER_FLAGS, f"--secure-port={port}")
         cluster = _await_ready(state, servers)
         client = ("--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0")
         unthrottled = ("--kube-api-qps=500", "--kube-api-burst=1000")
         start("kube-controller-manager", *client, *unthrottled, f"--controllers={_CONTROLLERS}")
         start("kube-scheduler", *client, *unthrottled)
         yield cluster
+
+
+class LazyControlPlane(contextlib.ExitStack):
+    """Started when it is first needed, or in the background before that."""
+
+    def __init__(self, cache: Cache) -> None:
+        super().__init__()
+        self._cache = cache
+        self._early: Future[Cluster] | None = None
+        self._cluster: Cluster | None = None
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            if self._early:
+                self._early.exception()  # waits, so that all which it started is stopped
+        finally:
+            self.close()
+
+    def start_early(self) -> None:
+        """Nothing is downloaded on a guess, and a failure is raised only to a caller of `cluster`."""
+        if not (self._early or self._cluster) and is_installed(self._cache):
+            worker = ThreadPoolExecutor(1)
+            self._early = worker.submit(self.enter_context, control_plane(replace(self._cache, progress=silent)))
+            worker.shutdown(wait=False)
+
+    def cluster(self) -> Cluster:
+        if not self._cluster:
+            self._cluster = self._early.result() if self._early else self.enter_context(control_plane(self._cache))
+        return self._cluster
 
 
 @contextlib.contextmanager
@@ -77,44 +140,6 @@ def _state_folder(cache: Cache) -> Iterator[Path]:
         with cache.lock("control-planes"):
             in_use.release()
             shutil.rmtree(state, ignore_errors=True)
-
-
-def _etcd_flags() -> list[str]:
-    return [
-        "--data-dir=data",
-        f"--listen-client-urls={_ETCD}",
-        f"--advertise-client-urls={_ETCD}",
-        f"--listen-peer-urls={_ETCD_PEER}",
-        f"--initial-advertise-peer-urls={_ETCD_PEER}",
-        f"--initial-cluster=default={_ETCD_PEER}",
-        "--unsafe-no-fsync",
-        "--heartbeat-interval=10",
-        "--election-timeout=100",
-    ]
-
-
-def _api_server_flags(port: int) -> list[str]:
-    return [
-        f"--etcd-servers={_ETCD}",
-        "--bind-address=127.0.0.1",
-        f"--secure-port={port}",
-        "--advertise-address=192.0.2.1",  # required, never used, and reserved for documentation
-        "--endpoint-reconciler-type=none",
-        "--tls-cert-file=tls.crt",
-        "--tls-private-key-file=tls.key",
-        "--anonymous-auth=false",
-        "--token-auth-file=tokens.csv",
-        "--service-account-key-file=tls.key",
-        "--service-account-signing-key-file=tls.key",
-        "--service-account-issuer=https://kubernetes.default.svc",
-        "--service-cluster-ip-range=10.96.0.0/16",
-        "--allow-privileged",
-        "--enable-priority-and-fairness=false",
-        "--profiling=false",
-        # Nothing here would lift the taints and finalizers, and a webhook is never called.
-        "--disable-admission-plugins=TaintNodesByCondition,StorageObjectInUseProtection,"
-        "MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
-    ]
 
 
 def _write_credentials(state: Path, port: int) -> None:

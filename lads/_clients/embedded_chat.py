@@ -12,7 +12,7 @@ from typing import Any
 from lads._clients.cache import Cache
 from lads._clients.chat import ANSWER_SECONDS, ChatClient, Dialect, Message, Reply, Request
 from lads._clients.llama_server import PREFIXES
-from lads._clients.model_http import Endpoint
+from lads._clients.model_server import Endpoint
 from lads._values.errors import ServiceError
 from lads._values.paths import Json, lookup
 from lads._values.runtime import Deadline

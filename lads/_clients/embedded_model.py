@@ -11,7 +11,7 @@ from pathlib import Path
 
 from lads._clients import cores, hub, llama_server
 from lads._clients.cache import Cache
-from lads._clients.model_http import Endpoint
+from lads._clients.model_server import Endpoint
 from lads._values.errors import InputError, ServiceError
 
 DEFAULT_MODEL = "smollm3-3b"

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from lads._clients import heavy_imports, hub
+from lads._clients import IMPORT_LOCK, hub
 from lads._clients.cache import Cache
 from lads._values.errors import ServiceError
 
@@ -80,7 +80,7 @@ def _embed(model: "TextEmbedding", texts: Sequence[str]) -> dict[str, Vector]:
 
 @functools.cache
 def _load(folder: Path) -> "TextEmbedding":
-    with heavy_imports.one_at_a_time:
+    with IMPORT_LOCK:
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
 

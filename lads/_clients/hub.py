@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from lads._clients import heavy_imports
+from lads._clients import IMPORT_LOCK
 from lads._clients.cache import Cache
 from lads._values.errors import InputError, ServiceError
 
@@ -50,7 +50,7 @@ def download(cache: Cache, repo: str, files: Sequence[str]) -> Path:
 
 
 def _fetch(cache: Cache, repo: str, names: Sequence[str], folder: Path) -> None:
-    with heavy_imports.one_at_a_time:
+    with IMPORT_LOCK:
         from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     hub = os.environ.get("HF_ENDPOINT", "").rstrip("/") or None

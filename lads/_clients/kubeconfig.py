@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from lads._clients import heavy_imports
+from lads._clients import IMPORT_LOCK
+from lads._clients.network import is_loopback
 from lads._values.errors import InputError, ServiceError
 from lads._values.paths import Json
 
@@ -18,14 +19,13 @@ _CONNECT_SECONDS = 4
 _ANSWER_SECONDS = 30
 _UNSTATED_WAITS = (0.5, 1.0, 2.0)
 _MOST_WAITING = 60
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 class Connection:
     """Authenticated HTTP to one API server. It may be used from several threads."""
 
     def __init__(self, context: str, kubeconfig: Path | None) -> None:
-        with heavy_imports.one_at_a_time:
+        with IMPORT_LOCK:
             from kubernetes.client.rest import RESTClientObject
 
         self.context = context
@@ -38,19 +38,12 @@ class Connection:
             raise InputError(f"the proxy of the context '{context}' has an address that lads cannot use") from None
 
     def send(
-        self,
-        method: str,
-        path: str,
-        body: object,
-        content_type: str,
-        seconds: float = _ANSWER_SECONDS,
-        *,
-        patient: bool = False,
+        self, method: str, path: str, body: object, media: str, seconds: float = _ANSWER_SECONDS, patient: bool = False
     ) -> tuple[int, bytes]:
         """A `patient` request waits for as long as a busy server asks, up to a minute in all."""
         unstated, waited = iter(_UNSTATED_WAITS), 0.0
         while True:
-            response = self._request(method, path, body, content_type, seconds)
+            response = self._request(method, path, body, media, seconds)
             asked = response.headers.get("Retry-After", "")
             # After a 5xx a write may have been made, so only a read is sent again.
             is_busy = response.status == 429 or (response.status >= 500 and asked and method == "GET")
@@ -59,11 +52,11 @@ class Connection:
                 return int(response.status), bytes(response.data)
             time.sleep(wait)
 
-    def _request(self, method: str, path: str, body: object, content_type: str, seconds: float) -> Any:
+    def _request(self, method: str, path: str, body: object, media: str, seconds: float) -> Any:
         import urllib3
 
         headers = urllib3.HTTPHeaderDict(self._impersonation)
-        headers.update({"Accept": "application/json, */*", "Accept-Encoding": "gzip", "Content-Type": content_type})
+        headers.update({"Accept": "application/json, */*", "Accept-Encoding": "gzip", "Content-Type": media})
         headers["User-Agent"] = "lads"
         for auth in self._settings.auth_settings().values():
             credential = (auth["value"] or "").strip()
@@ -89,9 +82,8 @@ class Connection:
 
 def _load(context: str, kubeconfig: Path | None) -> tuple[Any, list[tuple[str, str]]]:
     """The client's settings, and the headers that it leaves out."""
-    with heavy_imports.one_at_a_time:
-        from kubernetes.client import Configuration
-        from kubernetes.config.kube_config import KubeConfigLoader
+    from kubernetes.client import Configuration
+    from kubernetes.config.kube_config import KubeConfigLoader
 
     class Loader(KubeConfigLoader):  # type: ignore[misc]
         def _load_authentication(self) -> None:
@@ -159,7 +151,7 @@ def _choose_proxy(settings: Any, named: str | None, context: str) -> None:
 
     if named:
         settings.proxy, settings.no_proxy = named, ""
-    elif urlsplit(settings.host).hostname in _LOOPBACK:
+    elif is_loopback(urlsplit(settings.host).hostname or ""):
         settings.proxy = None
     proxy = urlsplit(settings.proxy or "")
     if proxy.scheme.startswith("socks"):

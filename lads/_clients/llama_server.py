@@ -14,7 +14,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from lads._clients import processes, programs
+from lads._clients import programs
 from lads._clients.cache import Cache
 from lads._values.errors import ServiceError
 
@@ -49,7 +49,7 @@ def serving(
         job = [name, str(weights.absolute()), key, port, threads, window, template, str(ready), _prefixes(cache)]
         # Other users can read a command line, but not an environment. Threads that wait must sleep, not spin.
         env = {"OMP_WAIT_POLICY": "PASSIVE", **_inherited(cache), "LADS_SERVER_JOB": json.dumps(job)}
-        with processes.tethered([sys.executable, "-P", "-m", __name__], log, env) as process:
+        with programs.tethered([sys.executable, "-P", "-m", __name__], log, env) as process:
             _await(process, ready, log, name)
             yield f"{ready.read_text()}/v1"
 

@@ -5,13 +5,13 @@ import time
 import warnings
 from typing import Any, cast
 
-from lads._clients import heavy_imports
+from lads._clients import IMPORT_LOCK
 from lads._clients.chat import Reply, Request
-from lads._clients.model_http import SLOW_SECONDS, ModelServer, RefusedError
+from lads._clients.model_server import SLOW_SECONDS, ModelServer, RefusedError
 from lads._values.errors import InputError, ServiceError, TemporaryError
 from lads._values.runtime import Deadline
 
-with heavy_imports.one_at_a_time:
+with IMPORT_LOCK:
     import anyio
     import anyio.from_thread
     import httpx2
@@ -141,7 +141,7 @@ def _model(server: ModelServer, request: Request, http: httpx2.AsyncClient, seco
     if not server.key and server.provider != "bedrock":
         raise InputError(f"{server.name} needs a key. Set {server.key_variable}")
     try:
-        with heavy_imports.one_at_a_time:
+        with IMPORT_LOCK:
             return _hosted(server, request.model, http, seconds)
     except ImportError as error:
         extra = server.provider

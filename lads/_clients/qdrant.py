@@ -10,12 +10,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from lads._clients import heavy_imports
+from lads._clients import IMPORT_LOCK
 from lads._clients.cache import Cache
 from lads._clients.embeddings import DIMENSIONS, Vector
 from lads._values.errors import InputError, ServiceError
 
-with heavy_imports.one_at_a_time:
+with IMPORT_LOCK:
     from llama_index.core.schema import BaseNode, TextNode
     from llama_index.core.vector_stores.types import VectorStoreQuery, VectorStoreQueryMode, VectorStoreQueryResult
     from llama_index.vector_stores.qdrant import QdrantVectorStore

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lads._clients.cache import Cache
-from lads._clients.git import without_credentials
+from lads._clients.network import without_credentials
 from lads._values.errors import ServiceError
 from lads._values.paths import Json
 

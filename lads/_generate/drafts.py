@@ -7,8 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from lads._clients.bundled import bundled
-from lads._clients.cache import Cache
+from lads._clients.cache import Cache, bundled
 from lads._generate.catalog import Catalog
 from lads._generate.keys import Key, Setting, with_settings
 from lads._generate.learning import keys_of, keys_of_object

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lads._clients.bundled import bundled
+from lads._clients.cache import bundled
 from lads._generate.amounts import amount_of, as_text
 from lads._generate.words import read_data
 from lads._values.checks import Check, Violation

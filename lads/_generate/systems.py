@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lads._clients.bundled import bundled
+from lads._clients.cache import bundled
 from lads._generate.keys import Key
 from lads._generate.words import read_data
 from lads._values.objects import Resource

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from lads._clients.bundled import bundled
+from lads._clients.cache import bundled
 from lads._sources.text import decode
 from lads._sources.yaml_documents import load_documents
 from lads._values.errors import InputError

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from lads._clients.cache import Cache
 from lads._clients.embeddings import Embedder
-from lads._clients.git import checkout, is_git_url, without_credentials
+from lads._clients.git import checkout, is_git_url
+from lads._clients.network import without_credentials
 from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.chunks import chunks
 from lads._knowledge.documents import SUFFIXES, documents

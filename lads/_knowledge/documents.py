@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from lads._clients.bundled import bundled
+from lads._clients.cache import bundled
 from lads._knowledge.chunks import chunks
 from lads._knowledge.passages import Passage
 from lads._sources.text import decode

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from lads._clients import helm
 from lads._clients.cache import Cache
-from lads._clients.git import without_credentials
+from lads._clients.kube_tools import helm_template
+from lads._clients.network import without_credentials
 from lads._sources.changes import with_strings, with_value
 from lads._sources.gitops import Declared, Repository, Setter, name_of, pattern_of, strings, syntax_errors
 from lads._sources.helm_charts import merged
@@ -320,7 +320,7 @@ def _as_go_templates(cache: Cache, texts: tuple[str, ...], parameters: str) -> l
         "templates/_texts": _NORMALIZE + defined,
         "templates/rows.yaml": f"rows: [{{{{ range .Values.all }}}}[{row}],{{{{ end }}}}]",
     }
-    output = helm.template(cache, {name: text.encode() for name, text in chart.items()}, [], "set", "default")
+    output = helm_template(cache, {name: text.encode() for name, text in chart.items()}, [], "set", "default")
     if output.complaint:
         raise InputError(f"its template failed: {output.complaint.rpartition('): ')[2]}")
     return list(load_documents(output.text, "the template")[0]["rows"])

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
-from lads._clients.git import without_credentials
-from lads._clients.git_files import Checkout, checkout_at
+from lads._clients.git import Checkout, checkout_at
+from lads._clients.network import without_credentials
 from lads._sources.changes import Step, holds, same, steps_between, with_value
 from lads._sources.helm_charts import Chart, merged, stacked
 from lads._sources.helm_release import layers_in

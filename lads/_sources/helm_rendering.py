@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lads._clients import helm
-from lads._clients.renderers import Output
+from lads._clients.kube_tools import Output, helm_pull, helm_template
 from lads._kube.schemas.catalog import Schemas
 from lads._sources.changes import with_value
 from lads._sources.helm_charts import Chart, merged
@@ -118,7 +117,7 @@ def _rendered(install: Install, layers: tuple[str, ...], integers: tuple[tuple[s
 
     def run(*more: str) -> Output:
         served = (*known.served, *install.api_versions, *more)
-        return helm.template(setting.cache, files, values, install.release, namespace, version, served, dict(integers))
+        return helm_template(setting.cache, files, values, install.release, namespace, version, served, dict(integers))
 
     output, doubt = run(), ""
     if output.complaint and known.unknown and not (hopeful := run(*known.unknown)).complaint:
@@ -264,7 +263,7 @@ def _pulled(setting: Setting, repository: str, name: str, version: str) -> Chart
         with contextlib.suppress(OSError, InputError):
             return Chart.unpacked(kept.read_bytes(), name)
         setting.cache.progress(f"Pulling the chart {name} from {repository}")
-        archive = helm.pull(setting.cache, repository, name, version)
+        archive = helm_pull(setting.cache, repository, name, version)
         chart = Chart.unpacked(archive, name)
         if _EXACT_VERSION.fullmatch(version):
             with contextlib.suppress(OSError):

@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs
 
-from lads._clients import git
-from lads._clients.git import without_credentials
-from lads._clients.git_files import files_at
+from lads._clients.git import fetched, files_at
+from lads._clients.network import without_credentials
 from lads._sources.changes import with_value
 from lads._sources.tree import MAX_FILE_BYTES, Tree, is_inside, joined
 from lads._sources.units import Setting, Unchecked
@@ -277,7 +276,7 @@ def remote(setting: Setting, target: str) -> Remote:
             return Remote({"file.yaml": _downloaded(setting, url)}, "file.yaml")
         return Remote(_cloned(setting, parts[1] + parts[2], revision or "HEAD"), parts[3].strip("/") or ".")
     except (InputError, ServiceError) as error:
-        return Remote(refusal=git.without_credentials(str(error)))
+        return Remote(refusal=without_credentials(str(error)))
 
 
 def _check_allowed(setting: Setting, url: str) -> None:
@@ -290,7 +289,7 @@ def _check_allowed(setting: Setting, url: str) -> None:
 
 @functools.lru_cache(maxsize=8)
 def _cloned(setting: Setting, url: str, revision: str) -> dict[str, bytes]:
-    with git.fetched(setting.cache, url, revision) as folder:
+    with fetched(setting.cache, url, revision) as folder:
         return files_at(folder, "FETCH_HEAD")
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-from lads._clients import kustomize
+from lads._clients.kube_tools import kustomize_build
 from lads._sources.changes import GENERATORS, Step, same, steps_between, with_value, without_hash
 from lads._sources.controllers import deployers
 from lads._sources.kustomize_layers import FILE_NAMES, Layer, Stack
@@ -200,7 +200,7 @@ _origins = functools.lru_cache(maxsize=16)(origins_of)
 def _built(
     setting: Setting, files: tuple[tuple[str, bytes], ...], folder: str, files_above: bool
 ) -> tuple[tuple[Resource, ...], str]:
-    output = kustomize.build(setting.cache, dict(files), folder, files_above)
+    output = kustomize_build(setting.cache, dict(files), folder, files_above)
     return rendered_objects(output.text, setting.namespace), output.complaint
 
 

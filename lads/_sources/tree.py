@@ -15,7 +15,7 @@ from typing import Any
 
 from filelock import BaseFileLock
 
-from lads._clients import git_files
+from lads._clients.git import unignored_files
 from lads._sources.splicing import rewrite, splice, through_anchors
 from lads._sources.text import decode, encode_like, is_text
 from lads._sources.yaml_documents import Document, documents
@@ -247,7 +247,7 @@ def visible_files(tree: Tree) -> Iterator[str]:
     names: list[str] = []
     if not tree.sealed:
         with contextlib.suppress(InputError, ServiceError):
-            names = git_files.unignored_files(tree.root)[:MAX_FILES]
+            names = unignored_files(tree.root)[:MAX_FILES]
     names = names or [name for name in tree.walk(".", strict=False) if not posixpath.basename(name).startswith(".")]
     return (name for name in names if is_text_file(tree, name))
 

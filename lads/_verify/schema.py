@@ -8,7 +8,7 @@ from typing import Any
 import jsonschema
 
 from lads._clients.cache import Cache
-from lads._clients.kubeconform import find_kubeconform, run_kubeconform
+from lads._clients.kube_tools import find_kubeconform, run_kubeconform
 from lads._kube.names import is_slip
 from lads._kube.schemas.catalog import Schemas
 from lads._values.checks import Check, Violation

@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from lads._clients.bundled import bundled
+from lads._clients.cache import bundled
 from lads._sources.yaml_documents import load_documents
 from scripts.rig.layout import Rig
 from scripts.rig.registry import Files, Layer, Registry

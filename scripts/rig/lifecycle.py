@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from lads._clients.cluster import Cluster
-from lads._clients.processes import free_port
+from lads._clients.network import free_port
 from lads._values.errors import ServiceError
 from lads._values.paths import lookup
 from scripts.rig import cgroups, credentials, images, install, layout, settings

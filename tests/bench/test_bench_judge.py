@@ -9,7 +9,7 @@ from incidents import config_map, deployment, env
 
 from lads._bench.incidents.case import Case
 from lads._bench.incidents.judging import Judge
-from lads._clients.kubectl import kubectl_for
+from lads._clients.kube_tools import kubectl_for
 from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import ServiceError
 

@@ -13,7 +13,7 @@ from lads._bench.incidents import task
 from lads._bench.planning import read_reports
 from lads._bench.run_log import open_log, read_run
 from lads._bench.suites import read_suites
-from lads._clients.processes import free_port
+from lads._clients.network import free_port
 from lads._sources.yaml_writing import to_yaml
 
 RIGHT_EDIT = correction(("value: 3", 'value: "3"'))

@@ -15,7 +15,7 @@ from model_server import scripted_model
 from typer.testing import CliRunner
 
 from lads._cli.main import app
-from lads._clients.processes import free_port
+from lads._clients.network import free_port
 
 ROOT = Path(__file__).resolve().parents[2]
 QUICK = ("fix", "--incident", "incident.json", "--verify", "static")

@@ -8,11 +8,11 @@ import pytest
 WATCH = """
 import contextlib, sys
 from pathlib import Path
-from lads._clients import heavy_imports
+from lads._clients import IMPORT_LOCK
 from lads._values.errors import LadsError
 def tell(event, arguments):
     if event == "import" and arguments[0] == "requests":
-        print("locked" if heavy_imports.one_at_a_time._is_owned() else "unlocked")
+        print("locked" if IMPORT_LOCK._is_owned() else "unlocked")
 sys.addaudithook(tell)
 with contextlib.suppress(LadsError):
     exec(sys.argv[1])

@@ -18,8 +18,8 @@ from model_server import HANG, HANG_UP, Raw, completion, scripted_model, serving
 
 from lads._clients import chat, providers
 from lads._clients.chat import ChatClient, Message, Reply
-from lads._clients.model_http import ContextOverflowError, Endpoint
-from lads._clients.processes import free_port
+from lads._clients.model_server import ContextOverflowError, Endpoint
+from lads._clients.network import free_port
 from lads._values.errors import InputError, OutOfTimeError, ServiceError
 from lads._values.runtime import Deadline
 

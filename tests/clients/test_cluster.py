@@ -14,7 +14,7 @@ from lads._clients import cluster as cluster_module
 from lads._clients.cache import Cache
 from lads._clients.cluster import ApiRefusal, Cluster, UnknownKind
 from lads._clients.control_plane import _state_folder, is_installed
-from lads._clients.processes import free_port
+from lads._clients.network import free_port
 from lads._values.errors import InputError, ServiceError
 
 

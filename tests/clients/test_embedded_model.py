@@ -14,7 +14,7 @@ from lads._clients.cache import Cache
 from lads._clients.chat import ChatClient, Message
 from lads._clients.embedded_chat import EmbeddedChat
 from lads._clients.embedded_model import embedded_model, is_downloaded
-from lads._clients.model_http import ContextOverflowError
+from lads._clients.model_server import ContextOverflowError
 from lads._values.errors import InputError, ServiceError
 from lads._values.runtime import Deadline
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from lads._api.pulls import PullSettings, forge_of
-from lads._clients import forge as forge_module
-from lads._clients.github import GitHub
+from lads._clients import forges as forge_module
+from lads._clients.forges import GitHub
 from lads._deliver.pulls.markdown import block, code, prose
 from lads._values.errors import InputError, TemporaryError
 from lads._values.pulls import Wording

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from lads._clients.git_history import last_change, last_commit
+from lads._clients.git import last_change, last_commit
 from lads._values.objects import Location
 
 

@@ -20,9 +20,9 @@ from model_server import HANG_UP, scripted_model
 from lads._api.settings import load_settings
 from lads._api.wiring import endpoint_of
 from lads._clients.chat import ChatClient, Message
-from lads._clients.kubectl import kubectl_for
-from lads._clients.model_http import ContextOverflowError, Endpoint
-from lads._clients.processes import free_port
+from lads._clients.kube_tools import kubectl_for
+from lads._clients.model_server import ContextOverflowError, Endpoint
+from lads._clients.network import free_port
 from lads._sources.yaml_documents import load_documents
 from lads._values.checks import Check
 from lads._values.errors import ServiceError

@@ -14,7 +14,7 @@ from model_server import serving
 from lads._api.settings import Settings
 from lads._api.wiring import endpoint_of, escalated
 from lads._clients.chat import ChatClient, Message, Reply
-from lads._clients.model_http import PROVIDERS
+from lads._clients.model_server import PROVIDERS
 from lads._values.errors import InputError, OutOfTimeError, ServiceError
 from lads._values.runtime import Deadline
 

@@ -17,7 +17,7 @@ from model_server import large_model
 from staged_cluster import Stage, deployment, eventually, manifest, service, template
 
 from lads._clients.cluster import Cluster
-from lads._clients.kubectl import kubectl_for
+from lads._clients.kube_tools import kubectl_for
 from lads._deliver.apply import commands
 from lads._deliver.apply.planning import changes_between
 from lads._deliver.apply.playbook import playbook

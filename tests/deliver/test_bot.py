@@ -16,7 +16,7 @@ from lads._api.pulls import PullSettings
 from lads._api.settings import Settings
 from lads._clients.cluster import Cluster
 from lads._clients.control_plane import control_plane
-from lads._clients.git_clone import Origin
+from lads._clients.git import Origin
 from lads._clients.programs import NoBuildError
 from lads._deliver.bot.server import serve
 from lads._deliver.bot.settings import ServeSettings

@@ -11,8 +11,8 @@ from staged_cluster import Stage, eventually
 
 from lads._api.pulls import PullSettings, forge_of
 from lads._api.settings import load_settings, load_table
-from lads._clients import helm
 from lads._clients.cluster import ApiRefusal, Cluster
+from lads._clients.kube_tools import helm_template
 from lads._deliver.bot.settings import ServeSettings
 from lads._evidence.listing import read_state
 from lads._sources.yaml_documents import load_documents
@@ -27,7 +27,7 @@ EVERYTHING = {"vllm": {"enabled": True}, "qdrant": {"enabled": True}, "trial": {
 def rendered(cache, namespace, values):
     chart = DEPLOY / "chart"
     files = {file.relative_to(chart).as_posix(): file.read_bytes() for file in chart.rglob("*") if file.is_file()}
-    output = helm.template(cache, files, [to_yaml(values).encode()], "lads", namespace, "1.34.0")
+    output = helm_template(cache, files, [to_yaml(values).encode()], "lads", namespace, "1.34.0")
     assert output.text, output.complaint
     return load_documents(output.text, "the chart")
 

@@ -16,7 +16,7 @@ from incidents import NAMESPACE, config_map, crashing, deployment, env
 
 from lads._api.pulls import PullSettings, forge_of, project_at
 from lads._api.settings import Settings
-from lads._clients.git_clone import Clone, Origin, origin_of
+from lads._clients.git import Clone, Origin, origin_of
 from lads._deliver.pulls.body import body_of
 from lads._deliver.pulls.branches import commits_of
 from lads._deliver.pulls.markdown import block

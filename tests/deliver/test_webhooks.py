@@ -11,7 +11,7 @@ import httpx
 import payloads
 import pytest
 
-from lads._clients.processes import free_port
+from lads._clients.network import free_port
 from lads._deliver.bot.logs import Secrecy
 from lads._deliver.bot.metrics import Metrics
 from lads._deliver.bot.records import Record

@@ -6,9 +6,8 @@ import sys
 import pytest
 from valid_objects import CRD, MAIN
 
-from lads._clients.bundled import bundled
-from lads._clients.cache import Cache
-from lads._clients.processes import free_port
+from lads._clients.cache import Cache, bundled
+from lads._clients.network import free_port
 from lads._knowledge.chunks import MAX_CHARACTERS, chunks
 from lads._knowledge.documents import MAX_BYTES, documents
 from lads._knowledge.knowledge import Knowledge

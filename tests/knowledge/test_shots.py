@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from lads._clients.bundled import bundled
+from lads._clients.cache import bundled
 from lads._knowledge.knowledge import Knowledge
 from lads._knowledge.shots import nearest_shots, read_shots
 from lads._kube.schemas.catalog import Schemas

@@ -12,8 +12,7 @@ from dataclasses import replace
 import pytest
 from source_repos import CHART, CONTAINER, DEPLOYMENT, changed_lines, edit, find
 
-from lads._clients import helm
-from lads._clients.renderers import Output
+from lads._clients.kube_tools import Output
 from lads._sources.changes import with_value
 from lads._sources.flux import Variables
 from lads._sources.units import SourceOptions
@@ -257,7 +256,7 @@ def test_a_controllers_own_patches_bear_on_the_objects_that_they_may_reach(repo,
 
 
 def test_controllers_with_any_field_of_the_wrong_type_crash_nothing(repo, monkeypatch):
-    monkeypatch.setattr(helm, "template", lambda *_: Output(complaint="not run"))
+    monkeypatch.setattr("lads._clients.kube_tools._render", lambda *_: Output(complaint="not run"))
     entry = {"kind": "ConfigMap", "name": "web", "valuesKey": "a", "targetPath": "a[0].b"}
     helm_settings = {"valueFiles": ["*.yaml"], "parameters": [{"name": "a", "value": "b"}], "values": "a: b"}
     selector = {"matchLabels": {"a": "b"}, "matchExpressions": [{"key": "a", "operator": "In", "values": ["b"]}]}

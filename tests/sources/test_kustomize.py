@@ -6,7 +6,7 @@ import threading
 import pytest
 from source_repos import CONTAINER, DEPLOYMENT, changed_lines, edit, find
 
-from lads._clients import renderers
+from lads._clients import kube_tools
 from lads._values.edits import Edit, ObjectField, SourceField
 from lads._values.errors import EditError, InputError, ServiceError
 from lads._values.incidents import InlineSource
@@ -254,6 +254,6 @@ def test_a_tool_that_hangs_is_stopped(overlays, tmp_path, monkeypatch):
     (tmp_path / "kustomize").write_text("#!/bin/sh\nexec /bin/sleep 60\n")
     (tmp_path / "kustomize").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(renderers, "TIME_LIMIT", 0.2)
+    monkeypatch.setattr(kube_tools, "_SECONDS", 0.2)
     with pytest.raises(ServiceError, match="did not finish"):
         overlays.open("dev")

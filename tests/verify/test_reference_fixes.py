@@ -9,7 +9,7 @@ from incidents import answer, swap
 from model_server import large_model
 
 import lads
-from lads._clients.bundled import bundled
+from lads._clients.cache import bundled
 from lads._evidence.native import read_incident
 from lads._evidence.redaction.redactor import Redactor
 

@@ -6,7 +6,7 @@ import yaml  # reads YAML 1.1, as Kubernetes does
 from valid_objects import ALL, CRD, DEPLOYMENT, MAIN, POD, SECRET, SERVICE, WIDGET, changed
 
 from lads._clients.cache import Cache
-from lads._clients.kubeconform import read_report
+from lads._clients.kube_tools import read_report
 from lads._kube.schemas.catalog import Schemas
 from lads._values.errors import ServiceError
 from lads._values.objects import Resource

@@ -20,7 +20,7 @@ from lads._bench.incidents.rendering import (
     is_manifest,
 )
 from lads._clients.cache import Cache
-from lads._clients.git_files import commit_of, files_at
+from lads._clients.git import commit_of, files_at
 from lads._evidence.redaction.redactor import Redactor
 from lads._evidence.saving import incident_document
 from lads._sources.text import decode

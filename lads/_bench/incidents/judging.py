@@ -11,7 +11,7 @@ from lads._bench.incidents.proving import failure_of
 from lads._bench.incidents.rendering import Files, Renderer, RenderError, Values, changed_paths, inside
 from lads._bench.records import Flaw, Verdict
 from lads._clients.cache import Cache
-from lads._clients.kubectl import Kubectl
+from lads._clients.kube_tools import Kubectl
 from lads._values.errors import InputError
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from lads._clients.chat import Chat, Message
-from lads._clients.model_http import ContextOverflowError
+from lads._clients.model_server import ContextOverflowError
 from lads._evidence.redaction.redactor import Redactor
 from lads._sources.text import decode
 from lads._values.errors import OutOfTimeError

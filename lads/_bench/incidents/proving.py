@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lads._bench.incidents.case import Case
-from lads._clients.kubectl import Kubectl
+from lads._clients.kube_tools import Kubectl
 from lads._values.errors import ServiceError
 from lads._values.paths import Json
 

@@ -11,9 +11,8 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.resolver import VersionedResolver
 
 from lads._bench.incidents.case import Chart
-from lads._clients import helm, kustomize
 from lads._clients.cache import Cache
-from lads._clients.renderers import Output
+from lads._clients.kube_tools import Output, helm_template, kustomize_build
 
 Files = Mapping[str, bytes]
 Values = dict[str, Any]
@@ -64,10 +63,10 @@ class Renderer:
             if missing := [name for name in source.values if name not in files]:
                 raise RenderError(f"there is no {missing[0]}")
             chart, values = inside(files, source.chart), [files[name] for name in source.values]
-            return [_accepted(helm.template(self.cache, chart, values, source.release, self.namespace, None))]
+            return [_accepted(helm_template(self.cache, chart, values, source.release, self.namespace, None))]
         held = inside(files, source)
         if any(name in held for name in KUSTOMIZATIONS):
-            return [_accepted(kustomize.build(self.cache, files, source, files_above=False))]
+            return [_accepted(kustomize_build(self.cache, files, source, files_above=False))]
         manifests = [
             data
             for name, data in sorted(held.items())

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from lads._bench.live.cases import Case
 from lads._bench.live.network import impair
-from lads._clients.kubectl import Ended, Kubectl
+from lads._clients.kube_tools import Ended, Kubectl
 from lads._values.errors import ServiceError
 from lads._values.objects import Ref, Resource
 

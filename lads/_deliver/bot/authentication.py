@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from lads._clients.http_trust import is_loopback
+from lads._clients.network import is_loopback
 
 # Flux, Grafana, and senders that sign as GitHub does.
 _SIGNATURES = ("x-signature", "x-grafana-alerting-signature", "x-hub-signature-256")

@@ -20,9 +20,9 @@ from lads._api.pulls import PullSettings, forge_of, project_at
 from lads._api.settings import Settings
 from lads._api.wiring import require_consistent
 from lads._clients.cluster import Cluster
-from lads._clients.git_clone import Origin
-from lads._clients.http_trust import is_loopback
+from lads._clients.git import Origin
 from lads._clients.kubeconfig import Connection
+from lads._clients.network import is_loopback
 from lads._deliver.bot.budget import Budget
 from lads._deliver.bot.handling import Handler, backoff
 from lads._deliver.bot.logs import Secrecy, log, log_failure, start_logging

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from lads._clients.git_history import last_commit
+from lads._clients.git import last_commit
 from lads._deliver.pulls.markdown import block, code, prose
 from lads._deliver.pulls.proposal import Mend, Proposal
 from lads._values.paths import ABSENT

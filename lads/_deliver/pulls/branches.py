@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from lads._clients.git_clone import Clone, Commit
+from lads._clients.git import Clone, Commit
 from lads._deliver.pulls.marker import digest, subject_of
 from lads._deliver.pulls.proposal import Proposal
 from lads._deliver.pulls.titles import commit_title, slug

@@ -6,8 +6,8 @@ Each step can be made again after a kill: all that was done before is read back 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from lads._clients.forge import Forge
-from lads._clients.git_clone import Clone, Commit
+from lads._clients.forges import Forge
+from lads._clients.git import Clone, Commit
 from lads._deliver.pulls.branches import PREFIX, Commits, is_untouched
 from lads._deliver.pulls.marker import Marker, digest, is_live, marker_in, subject_of, surroundings_of
 from lads._deliver.pulls.proposal import Proposal

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
 from itertools import takewhile
 
-from lads._clients.forge import Forge
+from lads._clients.forges import Forge
 from lads._deliver.pulls.branches import PREFIX
 from lads._values.objects import Ref, Resource
 from lads._values.pulls import Pull

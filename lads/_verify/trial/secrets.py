@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from lads._clients.certificates import Certificates, issue
+from lads._clients.network import Certificates, issue
 from lads._kube.graph import Graph
 from lads._kube.pods import containers, volumes
 from lads._kube.references import data_keys, references

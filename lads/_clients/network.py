@@ -1,9 +1,43 @@
-"""Throwaway TLS certificates."""
+"""Addresses, ports and TLS certificates."""
 
+import re
+import socket
+import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
+from pathlib import Path
+
+from lads._values.errors import InputError
+
+_CREDENTIALS = re.compile(r"(https?://)[^/\s]*@|(://[^/\s:@]*):[^/\s]*(?=@)")
+
+
+def without_credentials(text: str) -> str:
+    return _CREDENTIALS.sub(r"\1\2", text)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def trust(ca_file: Path | None) -> ssl.SSLContext:
+    import httpx
+
+    try:
+        return ssl.create_default_context(cafile=ca_file) if ca_file else httpx.create_ssl_context()
+    except OSError as error:
+        raise InputError(f"cannot read certificates from {ca_file or 'SSL_CERT_FILE'}: {error.strerror}") from error
 
 
 @dataclass(frozen=True)

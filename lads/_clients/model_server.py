@@ -1,4 +1,4 @@
-"""A model server: its address and key, what it tells of itself, what its errors mean, and when to try again."""
+"""A model server: its address and key, what its errors mean, when to try again, and the schemas that it takes."""
 
 import contextlib
 import ipaddress
@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar
 import httpx
 import stamina
 
-from lads._clients.http_trust import is_loopback, trust
+from lads._clients.network import is_loopback, trust
 from lads._values.errors import InputError, OutOfTimeError, ServiceError, TemporaryError
 from lads._values.paths import FieldPath, Json, lookup
 from lads._values.runtime import Deadline
@@ -34,6 +34,11 @@ SLOW_SECONDS = 55.0
 
 _LONGEST_WAIT = 300.0
 _OVERFLOW = re.compile(r"context[ _](length|size|window)|maximum model length|(prompt|input) is too long", re.I)
+_LARGEST_BOUND = 1500  # a grammar may repeat a rule fewer than 2,000 times
+_NULL = {"type": "null"}
+_LENGTHS = ("minLength", "maxLength")
+_BOUNDS = (*_LENGTHS, "minItems", "maxItems")
+_BEYOND_A_GRAMMAR = re.compile(r"\\|\(\?|[*+?}]\?")  # escapes, lookarounds, lazy repeats
 
 
 class ContextOverflowError(ServiceError):
@@ -197,3 +202,68 @@ def _is_local(host: str) -> bool:
         if ipaddress.ip_address(host).is_unspecified:  # servers print the address that they listen on
             return True
     return is_loopback(host) or host.endswith(".localhost")
+
+
+def portable_schema(schema: Json, *, lengths: bool = True) -> Json:
+    """What llama.cpp's grammars can hold. Under a limit on a string's length, vLLM's forbid every escape in it."""
+
+    def loosen(node: Json) -> Json:
+        return {k: v for k, v in node.items() if not _is_beyond(k, v) and (lengths or k not in _LENGTHS)}
+
+    return _rewritten(schema, loosen)
+
+
+def strict_schema(schema: Json) -> Json:
+    """OpenAI's strict form: every property is required, so an optional one may be null. Providers differ on bounds."""
+
+    def tighten(node: Json) -> Json:
+        if "maxItems" in node:
+            node["description"] = f"{node.get('description', '')} At most {node['maxItems']}.".strip()
+        node = {key: value for key, value in node.items() if key not in _BOUNDS}
+        if "properties" not in node:
+            return node
+        properties = {
+            name: each if name in node.get("required", ()) else {"anyOf": [*each.get("anyOf", [each]), _NULL]}
+            for name, each in node["properties"].items()
+        }
+        return node | {"properties": properties, "required": list(properties), "additionalProperties": False}
+
+    return _rewritten(portable_schema(schema), tighten)
+
+
+def without_nulls(value: Any, schema: Json) -> Any:
+    """Undoes `strict_schema` in a reply. A null stays where the schema requires the property, or does not know it."""
+    forms = _forms(schema)
+    if isinstance(value, list):
+        items = {"anyOf": [form["items"] for form in forms if "items" in form]}
+        return [without_nulls(item, items) for item in value]
+    if not isinstance(value, dict):
+        return value
+    forms = [form for form in forms if "properties" in form and value.keys() <= form["properties"].keys()]
+    return {
+        name: without_nulls(each, {"anyOf": [form["properties"][name] for form in forms]})
+        for name, each in value.items()
+        if each is not None or all(name in form.get("required", ()) for form in forms)
+    }
+
+
+def _forms(schema: Json) -> list[Json]:
+    return [form for each in schema["anyOf"] for form in _forms(each)] if "anyOf" in schema else [schema]
+
+
+def _rewritten(schema: Json, rewrite: Callable[[Json], Json]) -> Json:
+    node = dict(schema)
+    if "properties" in node:
+        node["properties"] = {name: _rewritten(each, rewrite) for name, each in node["properties"].items()}
+    if "anyOf" in node:
+        node["anyOf"] = [_rewritten(each, rewrite) for each in node["anyOf"]]
+    for key in ("items", "additionalProperties"):
+        if isinstance(node.get(key), dict):
+            node[key] = _rewritten(node[key], rewrite)
+    return rewrite(node)
+
+
+def _is_beyond(key: str, value: Any) -> bool:
+    if key == "pattern":
+        return not (value.startswith("^") and value.endswith("$")) or _BEYOND_A_GRAMMAR.search(value) is not None
+    return key in _BOUNDS and value > _LARGEST_BOUND
