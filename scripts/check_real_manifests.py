@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import lads
-from lads._kube.schemas.catalog import Schemas
+from lads._kube.schemas import Schemas
 from lads._sources.text import decode
 from lads._sources.units import written_objects
 from lads._sources.yaml_documents import documents
-from lads._values.paths import leaves
+from lads._values.objects import leaves
 
 SOUND = "passes the checks, no edit"
 RESTORED = "original bytes restored"

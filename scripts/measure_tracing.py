@@ -27,7 +27,7 @@ from lads._sources.workspace import Workspace
 from lads._values.edits import Edit, ObjectField
 from lads._values.errors import EditError, InputError
 from lads._values.incidents import ChartSource, PathSource
-from lads._values.paths import dotted, leaves, lookup
+from lads._values.objects import dotted, leaves, lookup
 
 VALUES = "release-values.yaml"
 

@@ -1,8 +1,7 @@
 """Valid objects, for tests to break in one place."""
 
 from lads._values.edits import Edit, ObjectField, edited
-from lads._values.objects import Resource
-from lads._values.paths import ABSENT
+from lads._values.objects import ABSENT, Resource
 
 POD = ("spec", "template", "spec")
 MAIN = (*POD, "containers", 0)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from lads._values.errors import EditError
-from lads._values.paths import Json
+from lads._values.objects import Json
 
 TEXT: Json = {"type": "string"}
 INTEGER: Json = {"type": "integer"}

@@ -14,15 +14,13 @@ from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.shots import nearest_shots, shot_in_words
 from lads._kube.graph import Graph
 from lads._kube.neighbours import related
-from lads._kube.owners import owner, root_of
+from lads._kube.pods import owner, root_of
 from lads._rules.history import changes
 from lads._rules.logs import is_trouble, lines_of, shape
-from lads._values.checks import Symptom
-from lads._values.edits import ObjectField, as_record, in_words
+from lads._values.edits import ObjectField, Shot, as_record, in_words
 from lads._values.findings import Finding
-from lads._values.incidents import Evidence, Incident, Log
+from lads._values.incidents import Evidence, Incident, Log, Symptom
 from lads._values.objects import Location, Ref, Resource
-from lads._values.shots import Shot
 
 LastChange = Callable[[Sequence[str]], tuple[str, dict[str, str]] | None]
 

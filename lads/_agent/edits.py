@@ -14,8 +14,7 @@ from lads._sources.workspace import Workspace
 from lads._sources.yaml_documents import load_documents
 from lads._values.edits import Edit, ObjectField
 from lads._values.errors import EditError, InputError
-from lads._values.objects import Ref, Resource
-from lads._values.paths import ABSENT, FieldPath, Json, lookup
+from lads._values.objects import ABSENT, FieldPath, Json, Ref, Resource, lookup
 
 _PLACEHOLDER = re.compile(r"<secret-\d+>")
 _MOVED = "a placeholder stands for a secret, and must stay where it is"

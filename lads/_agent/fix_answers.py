@@ -7,12 +7,11 @@ from dataclasses import dataclass, field, replace
 from lads._agent.answers import EDITS, TEXT, list_of, one_of, probes_schema, record
 from lads._agent.edits import find
 from lads._agent.excerpts import Excerpt
-from lads._values.checks import Violation
 from lads._values.errors import EditError
 from lads._values.findings import Finding
-from lads._values.objects import Location, Ref, Resource
-from lads._values.paths import Json
-from lads._values.probes import Probe
+from lads._values.incidents import Probe
+from lads._values.objects import Json, Location, Ref, Resource
+from lads._values.results import Violation
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,8 @@ from lads._sources.workspace import Workspace
 from lads._values.edits import in_words
 from lads._values.errors import EditError, InputError
 from lads._values.findings import Finding, Layer
-from lads._values.incidents import PathSource
-from lads._values.paths import Json
-from lads._values.probes import Probe
+from lads._values.incidents import PathSource, Probe
+from lads._values.objects import Json
 from lads._verify.ladder import Ladder
 from lads._verify.searching import OVER, why_not_healthy
 from lads._verify.state import Verifier

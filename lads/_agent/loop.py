@@ -13,7 +13,7 @@ from lads._agent.model import CHARACTERS_A_TOKEN, Model, Profile
 from lads._agent.tools import Toolbox
 from lads._clients.chat import Message
 from lads._values.errors import EditError
-from lads._values.paths import Json
+from lads._values.objects import Json
 from lads._values.runtime import Progress, silent
 
 _CALLS_A_TURN = 6

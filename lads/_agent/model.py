@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Literal
 
 from lads._clients.chat import Chat, Message
 from lads._evidence.redaction.redactor import Redactor
-from lads._values.paths import Json
+from lads._values.objects import Json
 from lads._values.results import Usage
-from lads._values.runtime import Deadline, Progress
-from lads._values.techniques import Techniques
+from lads._values.runtime import Deadline, Progress, Techniques
 
 if TYPE_CHECKING:
     from jinja2 import Environment

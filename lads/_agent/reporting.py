@@ -7,11 +7,10 @@ from lads._evidence.redaction import without_secret_context
 from lads._sources.changes import value_changes
 from lads._sources.text import line_before
 from lads._sources.workspace import Workspace
-from lads._values.checks import Check
 from lads._values.edits import ObjectField
 from lads._values.findings import Finding
 from lads._values.objects import Location, Ref
-from lads._values.results import Cause, CheckReport, Outcome, Proof, Result, Risk, Usage
+from lads._values.results import Cause, Check, CheckReport, Outcome, Proof, Result, Risk, Usage
 from lads._verify.dependencies import Dependencies
 from lads._verify.searching import OVER
 from lads._verify.state import State

@@ -12,13 +12,12 @@ from lads._evidence.listing import holds_credentials, is_helm_release, trimmed
 from lads._evidence.pod_logs import PodLogs
 from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.knowledge import Knowledge
-from lads._kube.events import read_event
+from lads._kube.status import read_event
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import InputError, LadsError, OutOfTimeError
 from lads._values.incidents import Evidence, InlineSource, Log
-from lads._values.objects import Resource
-from lads._values.paths import Json
+from lads._values.objects import Json, Resource
 
 _HITS = 60
 _LISTED = 100

@@ -18,9 +18,9 @@ from lads._deliver.apply.relaying import ShellWriter
 from lads._evidence.listing import read_state
 from lads._evidence.narrowing import Neighbourhood
 from lads._evidence.pod_logs import PodLogs
-from lads._evidence.targets import read_namespace, read_target
 from lads._kube.graph import Graph
-from lads._kube.references import references
+from lads._kube.kinds import references
+from lads._kube.names import read_namespace, read_target
 from lads._rules.unexplained import THIN_EVIDENCE
 from lads._values.errors import EditError, InputError, LadsError, ServiceError
 from lads._values.incidents import Incident

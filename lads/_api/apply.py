@@ -17,10 +17,9 @@ from lads._evidence.listing import read_state
 from lads._evidence.measuring import measure
 from lads._evidence.narrowing import Neighbourhood
 from lads._evidence.pod_logs import PodLogs, runs
-from lads._kube.health import symptoms
-from lads._kube.rollouts import ROLLED_OUT
-from lads._kube.strain import may_be_starving
-from lads._values.changes import ObjectChange
+from lads._kube.health import may_be_starving, symptoms
+from lads._kube.pods import ROLLED_OUT
+from lads._values.edits import ObjectChange
 from lads._values.errors import ServiceError
 from lads._values.incidents import Evidence, Incident
 from lads._values.objects import Ref

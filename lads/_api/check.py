@@ -14,7 +14,7 @@ from lads._clients.cluster import ApiRefusal, Cluster
 from lads._clients.git import changed_since
 from lads._clients.schema_catalogs import SchemaCatalogs
 from lads._evidence.redaction.redactor import Redactor
-from lads._kube.schemas.catalog import Schemas
+from lads._kube.schemas import Schemas
 from lads._sources.gitops import pattern_of
 from lads._sources.opening import Selection
 from lads._sources.text import decode
@@ -22,11 +22,10 @@ from lads._sources.tree import is_yaml
 from lads._sources.units import SourceOptions
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_documents import load_documents
-from lads._values.checks import Check, Violation
 from lads._values.errors import InputError
 from lads._values.incidents import Incident
-from lads._values.objects import Location, Resource
-from lads._values.paths import lookup
+from lads._values.objects import Location, Resource, lookup
+from lads._values.results import Check, Violation
 from lads._values.runtime import Progress
 from lads._verify.schema import schema_check
 from lads._verify.static import static_checks

@@ -13,7 +13,7 @@ from lads._clients.chat import ChatClient
 from lads._clients.cluster import Cluster
 from lads._clients.embedded_model import DEFAULT_MODEL, is_downloaded
 from lads._clients.model_server import Endpoint
-from lads._kube.schemas.catalog import Schemas
+from lads._kube.schemas import Schemas
 from lads._values.errors import LadsError
 from lads._values.runtime import silent
 

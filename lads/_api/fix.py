@@ -27,7 +27,7 @@ from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.shots import save_shot
 from lads._knowledge.teaching import shot_of
 from lads._sources.workspace import Workspace
-from lads._values.changes import ObjectChange
+from lads._values.edits import ObjectChange
 from lads._values.errors import InputError
 from lads._values.incidents import Incident, InlineSource
 from lads._values.results import Result

@@ -28,8 +28,8 @@ from lads._generate.reading import secrets_in
 from lads._sources.text import file_diff
 from lads._sources.tree import Tree, save
 from lads._values.errors import EditError, InputError
-from lads._values.generations import Generation
 from lads._values.incidents import Evidence, Incident
+from lads._values.results import Generation
 from lads._values.runtime import Deadline, Progress, silent
 
 _LONGEST_INTENT = 2000

@@ -11,10 +11,10 @@ from lads._evidence.merging import as_one, by_workload
 from lads._evidence.namespaces import meant_namespace
 from lads._evidence.native import require_folder
 from lads._evidence.redaction.redactor import Redactor
-from lads._evidence.targets import is_target, presumed_workload, read_namespace, read_target
 from lads._evidence.text import plain
 from lads._kube.health import symptoms
-from lads._kube.owners import owner
+from lads._kube.names import is_target, presumed_workload, read_namespace, read_target
+from lads._kube.pods import owner
 from lads._values.errors import InputError
 from lads._values.incidents import Incident
 from lads._values.objects import Ref, Resource

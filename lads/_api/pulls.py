@@ -33,8 +33,7 @@ from lads._sources.workspace import Workspace
 from lads._values.errors import InputError, TemporaryError
 from lads._values.incidents import Incident, InlineSource, PathSource
 from lads._values.objects import Resource
-from lads._values.pulls import PullReport, Wording
-from lads._values.results import Result
+from lads._values.results import PullReport, Result, Wording
 from lads._values.runtime import Progress, silent
 
 _FORGES: dict[str, type[Forge]] = {"github": GitHub, "gitlab": GitLab, "gitea": Gitea}

@@ -19,14 +19,13 @@ from lads._clients.schema_catalogs import SchemaCatalogs
 from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.knowledge import Knowledge
 from lads._knowledge.shots import read_shots
-from lads._kube.schemas.catalog import Schemas
+from lads._kube.schemas import Schemas
 from lads._sources.units import SourceOptions
-from lads._values.checks import Check
 from lads._values.errors import InputError
 from lads._values.incidents import Incident
 from lads._values.objects import Ref, Resource
-from lads._values.runtime import Deadline, Progress, silent
-from lads._values.techniques import Techniques
+from lads._values.results import Check
+from lads._values.runtime import Deadline, Progress, Techniques, silent
 from lads._verify.dependencies import Admit, Dependencies, Run
 from lads._verify.policy import read_policy
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from lads._api.settings import Settings
 from lads._values.errors import InputError
-from lads._values.techniques import Techniques
+from lads._values.runtime import Techniques
 
 Tier = Literal["precise", "symptoms", "vague"]
 

@@ -13,7 +13,7 @@ from lads._bench.records import Exchange
 from lads._bench.tasks import Stopwatch
 from lads._clients.chat import Chat, Message, Reply
 from lads._values.errors import LadsError
-from lads._values.paths import Json
+from lads._values.objects import Json
 from lads._values.runtime import Deadline
 
 

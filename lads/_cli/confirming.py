@@ -9,7 +9,7 @@ from typer import Option
 from lads._cli import terminal
 
 if TYPE_CHECKING:
-    from lads._values.changes import ObjectChange
+    from lads._values.edits import ObjectChange
 
 Yes = Annotated[bool, Option("--yes", "-y", help="With --apply, do not ask before each change.")]
 

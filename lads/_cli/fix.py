@@ -17,7 +17,7 @@ from lads._values.runtime import silent
 
 if TYPE_CHECKING:
     from lads._agent.fix import Trail
-    from lads._values.changes import ObjectChange
+    from lads._values.edits import ObjectChange
 
 
 class Format(StrEnum):

@@ -12,7 +12,7 @@ from lads._cli.shared_flags import SharedFlags, with_shared_flags
 from lads._values.runtime import silent
 
 if TYPE_CHECKING:
-    from lads._values.generations import Generation
+    from lads._values.results import Generation
 
 
 class System(StrEnum):

@@ -51,7 +51,7 @@ def read_input(
     from lads._api.intake import given_incident, live_incident, told_incident, with_live_evidence
     from lads._clients.cluster import Cluster
     from lads._evidence.documents import MAX_BYTES, read_file
-    from lads._evidence.targets import is_target
+    from lads._kube.names import is_target
 
     if file is None:
         if target and os.path.isfile(target):  # noqa: PTH113 (Path raises on a long sentence)

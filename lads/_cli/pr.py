@@ -9,7 +9,7 @@ from typer import Exit, Option
 from lads._cli import forge_options, options, terminal
 from lads._cli.incident_input import IncidentFile, Namespace, Target, read_input
 from lads._cli.shared_flags import SharedFlags, with_shared_flags
-from lads._values.pulls import PullReport
+from lads._values.results import PullReport
 
 if TYPE_CHECKING:
     from lads._values.results import Result

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from lads._cli import options, terminal
-from lads._values.objects import Ref
-from lads._values.paths import Json
+from lads._values.objects import Json, Ref
 
 if TYPE_CHECKING:
     from lads._api.scanning import Scan

@@ -19,7 +19,7 @@ from lads._clients.model_server import (
     without_nulls,
 )
 from lads._values.errors import InputError, ServiceError, TemporaryError
-from lads._values.paths import FieldPath, Json, lookup
+from lads._values.objects import FieldPath, Json, lookup
 from lads._values.runtime import Deadline
 
 DEFAULT_CONTEXT_TOKENS = 4096

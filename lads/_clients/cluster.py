@@ -16,7 +16,7 @@ from urllib.parse import quote, urlencode
 
 from lads._clients.kubeconfig import Connection
 from lads._values.errors import InputError, ServiceError
-from lads._values.paths import Json, lookup
+from lads._values.objects import Json, lookup
 
 _PAGE = 500
 _GREETING_SECONDS = 5

@@ -14,7 +14,7 @@ from lads._clients.chat import ANSWER_SECONDS, ChatClient, Dialect, Message, Rep
 from lads._clients.llama_server import PREFIXES
 from lads._clients.model_server import Endpoint
 from lads._values.errors import ServiceError
-from lads._values.paths import Json, lookup
+from lads._values.objects import Json, lookup
 from lads._values.runtime import Deadline
 
 _SECONDS_BETWEEN_REPORTS = 10.0

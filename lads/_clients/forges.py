@@ -14,8 +14,8 @@ import httpx
 
 from lads._clients.network import is_loopback, trust, without_credentials
 from lads._values.errors import InputError, ServiceError, TemporaryError
-from lads._values.paths import Json, lookup
-from lads._values.pulls import Pull, Wording
+from lads._values.objects import Json, lookup
+from lads._values.results import Pull, Wording
 from lads._values.runtime import Progress, silent
 
 _SECONDS = 60

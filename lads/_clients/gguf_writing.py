@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from lads._clients.llama_server import SMOLLM3_TEMPLATE
 from lads._values.errors import InputError
-from lads._values.paths import Json, leaves
+from lads._values.objects import Json, leaves
 from lads._values.runtime import Progress
 
 _ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "smollm3": gguf.MODEL_ARCH.SMOLLM3}

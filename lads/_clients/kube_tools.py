@@ -14,7 +14,7 @@ from lads._clients.cache import Cache
 from lads._clients.cluster import Cluster
 from lads._clients.programs import TimedOutError, environment_without, program, run_program
 from lads._values.errors import ServiceError
-from lads._values.paths import Json
+from lads._values.objects import Json
 
 _SECONDS, _KUBECTL_SECONDS = 60, 120
 _MAX_OUTPUT_BYTES = 64_000_000

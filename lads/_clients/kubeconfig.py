@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote, urlsplit
 from lads._clients import IMPORT_LOCK
 from lads._clients.network import is_loopback
 from lads._values.errors import InputError, ServiceError
-from lads._values.paths import Json
+from lads._values.objects import Json
 
 _CONNECT_SECONDS = 4
 _ANSWER_SECONDS = 30

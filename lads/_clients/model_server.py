@@ -14,7 +14,7 @@ import stamina
 
 from lads._clients.network import is_loopback, trust
 from lads._values.errors import InputError, OutOfTimeError, ServiceError, TemporaryError
-from lads._values.paths import FieldPath, Json, lookup
+from lads._values.objects import FieldPath, Json, lookup
 from lads._values.runtime import Deadline
 
 Result = TypeVar("Result")

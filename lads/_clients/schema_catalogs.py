@@ -13,7 +13,7 @@ from pathlib import Path
 from lads._clients.cache import Cache
 from lads._clients.network import without_credentials
 from lads._values.errors import ServiceError
-from lads._values.paths import Json
+from lads._values.objects import Json
 
 PUBLIC_CATALOGS = (
     "https://raw.githubusercontent.com/fluxcd/flux-schema/9946a7cd4487b6d47cc9cd27d19ec8a274941af6/catalog/latest",

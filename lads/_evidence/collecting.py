@@ -10,14 +10,11 @@ from lads._evidence.merging import combined
 from lads._evidence.namespaces import reached_elsewhere
 from lads._evidence.narrowing import Neighbourhood
 from lads._evidence.pod_logs import PodLogs
-from lads._evidence.targets import presumed_workload
-from lads._evidence.text import names_in
-from lads._kube.names import by_likeness
-from lads._kube.owners import root_of
+from lads._kube.names import by_likeness, names_in, presumed_workload
+from lads._kube.pods import root_of
 from lads._values.errors import InputError
 from lads._values.incidents import Evidence, Incident
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json, lookup
+from lads._values.objects import Json, Ref, Resource, lookup
 
 _WELL_WORKLOADS = 15
 _WRITTEN_METADATA = ("name", "namespace", "labels", "annotations")

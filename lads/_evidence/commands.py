@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from lads._evidence.targets import is_name, is_namespace
+from lads._kube.names import is_name, is_namespace
 from lads._values.incidents import ChartSource, Log, PathSource, Source
 
 _FENCE = re.compile(r"^[ \t]*+(?:`{3,}+|~{3,}+)[ \w-]{0,20}+$", re.MULTILINE)

@@ -9,10 +9,8 @@ from urllib.parse import quote
 
 from lads._clients.cluster import Cluster
 from lads._kube.pods import Container, containers
-from lads._values.measurements import Load
-from lads._values.objects import Ref, Resource
-from lads._values.paths import lookup
-from lads._values.quantities import parse_quantity
+from lads._values.incidents import Load
+from lads._values.objects import Ref, Resource, lookup, parse_quantity
 from lads._values.runtime import Deadline
 
 _LINE = re.compile(r"^(?:container_)?(\w+)\{(.*)\} ([-+.\deE]+)(?: (\d+))?$", re.MULTILINE)

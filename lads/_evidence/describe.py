@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 
 from lads._values.incidents import Event
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json
+from lads._values.objects import Json, Ref, Resource
 
 _EVENT = re.compile(r"^\s+(Normal|Warning)\s+(\w+)\s+\S+(?: \(x(\d+) over \S+\))?\s+\S+\s+(.+)$", re.MULTILINE)
 _STATE = re.compile(r"^    (State|Last State): +(\w+)\n((?:      .*\n)*)", re.MULTILINE)

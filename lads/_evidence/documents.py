@@ -11,7 +11,7 @@ from lads._sources.text import decode
 from lads._sources.yaml_documents import is_too_deep, load_documents
 from lads._sources.yaml_nodes import MAX_DEPTH
 from lads._values.errors import InputError
-from lads._values.paths import Json
+from lads._values.objects import Json
 
 MAX_BYTES = 200 * 2**20
 _JSON_START = re.compile(r"^[ \t]*(?=\{|\[\s*[{\]])", re.MULTILINE)

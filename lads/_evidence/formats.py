@@ -12,12 +12,12 @@ from lads._evidence.documents import documents_in, is_json, is_meant_as_data, te
 from lads._evidence.merging import by_workload
 from lads._evidence.payloads import alerts, argocd, flux, k8sgpt, kubectl, pasted
 from lads._evidence.payloads.reports import PassedOver, Reading, Report
-from lads._evidence.targets import is_name, is_namespace
 from lads._evidence.text import plain, without_escapes
+from lads._kube.names import is_name, is_namespace
 from lads._sources.tree import Tree, is_yaml
 from lads._values.errors import InputError
 from lads._values.incidents import ChartSource, Incident, PathSource, Source
-from lads._values.paths import Json
+from lads._values.objects import Json
 
 _TOOLS = (k8sgpt, alerts, argocd, flux)
 _UNKNOWN = (

@@ -6,11 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 from lads._clients.cluster import ApiRefusal, Cluster, ServedKind
-from lads._kube.events import read_event
+from lads._kube.status import read_event
 from lads._values.errors import InputError
 from lads._values.incidents import Evidence
-from lads._values.objects import CLUSTER_SCOPED, Ref, Resource
-from lads._values.paths import Json, lookup
+from lads._values.objects import CLUSTER_SCOPED, Json, Ref, Resource, lookup
 
 # Of Kubernetes' own groups, only these kinds bear on an incident. Of any other group, every kind may.
 _BUILT_IN = {

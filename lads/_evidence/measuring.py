@@ -8,15 +8,12 @@ from dataclasses import replace
 from lads._clients.cluster import ApiRefusal, Cluster
 from lads._evidence.counters import from_kubelet, from_metrics_api
 from lads._evidence.timing import answered, pod_requests, service_requests
-from lads._kube.conditions import condition
 from lads._kube.graph import Graph
-from lads._kube.owners import root_of
-from lads._kube.pods import containers
-from lads._kube.rollouts import ROLLED_OUT
-from lads._kube.strain import is_inconclusive
+from lads._kube.health import is_inconclusive
+from lads._kube.pods import ROLLED_OUT, containers, root_of
+from lads._kube.status import condition
 from lads._values.errors import OutOfTimeError, ServiceError
-from lads._values.incidents import Evidence
-from lads._values.measurements import Load, Measurements, Replies
+from lads._values.incidents import Evidence, Load, Measurements, Replies
 from lads._values.objects import Ref, Resource
 from lads._values.runtime import Deadline
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from lads._evidence.targets import presumed_workload
+from lads._kube.names import presumed_workload
 from lads._values.incidents import Evidence, Incident
 from lads._values.objects import Ref
 

@@ -9,19 +9,15 @@ from lads._clients.cluster import Cluster
 from lads._evidence.listing import KINDS, read_state
 from lads._evidence.narrowing import Neighbourhood
 from lads._evidence.pod_logs import PodLogs
-from lads._evidence.text import names_in
-from lads._kube.references import references
+from lads._kube.kinds import references
+from lads._kube.names import DNS_LABEL, bare_hosts, names_in, qualified_services
 from lads._values.errors import InputError
 from lads._values.incidents import Evidence
-from lads._values.objects import CLUSTER_SCOPED, Ref, Resource
-from lads._values.paths import lookup
+from lads._values.objects import CLUSTER_SCOPED, Ref, Resource, lookup
 
-_NAME = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
 _CALLED_A_NAMESPACE = re.compile(
-    rf"""(?=(?:\b(?:namespaces?|ns)|(?<!\S)-n)[\s:=\\"'`]+({_NAME})|(?<![\w-])({_NAME})["'`]? namespace)"""
+    rf"""(?=(?:\b(?:namespaces?|ns)|(?<!\S)-n)[\s:=\\"'`]+({DNS_LABEL})|(?<![\w-])({DNS_LABEL})["'`]? namespace)"""
 )
-_DOTTED = re.compile(rf"(?<![\w-])(?=({_NAME})\.({_NAME})(?![\w-])(\.svc\b)?)")
-_BARE_HOST = re.compile(rf"(?:://|@|lookup )({_NAME})(?![\w.-])|(?<![\w./-])({_NAME}):\d{{2,5}}\b|'value': '({_NAME})'")
 _RUN_BY_PEOPLE = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Service")
 _OTHER_NAMESPACES = 5
 _NAMESAKES = 5
@@ -58,7 +54,8 @@ def reached_elsewhere(
 
     whole = [name for name in _called_namespaces(words) if name in existing]
     wanted: dict[str, list[Ref]] = defaultdict(list, {name: [] for name in whole})
-    for ref in (*_named_services(text, set(services)), *_referred_to(near)):
+    called = (ref for ref in qualified_services(text, services) if ref.name != "kubernetes")
+    for ref in (*called, *_referred_to(near)):
         wanted[ref.namespace].append(ref)
     refused_in = [name for name in _called_namespaces(said) if name in existing]
     for binding in (item for item in index.objects if item.kind == "RoleBinding"):
@@ -77,16 +74,8 @@ def reached_elsewhere(
             yield logs.added_to(evidence, around.pods_to_log(*((4, 4) if name in whole else (0, 0))))
 
     # A bare host name finds only a Service of the caller's own namespace, and the one that was meant may be elsewhere.
-    bare = {
-        name for found in _BARE_HOST.findall(text) for name in found if Ref("Service", name, namespace) not in services
-    }
+    bare = {name for name in bare_hosts(text) if Ref("Service", name, namespace) not in services}
     yield Evidence(tuple(item for ref, item in services.items() if ref.name in bare - {"kubernetes"})[:_NAMESAKES])
-
-
-def _named_services(text: str, existing: set[Ref]) -> Iterator[Ref]:
-    for name, namespace, is_certain in dict.fromkeys(_DOTTED.findall(text)):
-        if (is_certain or Ref("Service", name, namespace) in existing) and name != "kubernetes":
-            yield Ref("Service", name, namespace)
 
 
 def _referred_to(near: Sequence[Resource]) -> Iterator[Ref]:

@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import cached_property
 
 from lads._evidence.listing import KINDS
-from lads._evidence.text import names_in
-from lads._kube.conditions import condition
 from lads._kube.graph import Graph, selects
 from lads._kube.health import symptoms
-from lads._kube.owners import owner, root_of
+from lads._kube.kinds import references
+from lads._kube.names import names_in
+from lads._kube.pods import owner, root_of
 from lads._kube.rbac import binds
-from lads._kube.references import references
+from lads._kube.status import condition
 from lads._values.incidents import Evidence
 from lads._values.objects import Ref, Resource
 

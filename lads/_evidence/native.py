@@ -10,15 +10,13 @@ from typing import Any
 from lads._evidence.describe import described_pods
 from lads._evidence.documents import documents_in, read_file, text_of
 from lads._evidence.payloads.kubectl import as_kubectl_prints
-from lads._evidence.targets import kind_of, read_namespace, read_target
 from lads._evidence.text import shortened
-from lads._kube.events import read_event
 from lads._kube.health import symptoms
-from lads._kube.names import slip_for
+from lads._kube.names import kind_of, read_namespace, read_target, slip_for
+from lads._kube.status import read_event
 from lads._values.errors import InputError
 from lads._values.incidents import ChartSource, Evidence, Incident, InlineSource, Log, PathSource, Source
-from lads._values.objects import Resource
-from lads._values.paths import Json, lookup
+from lads._values.objects import Json, Resource, lookup
 
 FORMAT = 1
 _KEYS = ("schema", "description", "namespace", "target", "manifests", "objects", "events", "logs", "output", "not_seen")

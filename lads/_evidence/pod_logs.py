@@ -8,8 +8,7 @@ from lads._clients.cluster import ApiRefusal, Cluster
 from lads._evidence.text import essentials
 from lads._values.errors import ServiceError
 from lads._values.incidents import Evidence, Log
-from lads._values.objects import Ref, Resource
-from lads._values.paths import lookup
+from lads._values.objects import Ref, Resource, lookup
 
 UNSEEN_LOGS = "PodLog"
 """What `not_seen` calls logs that were forbidden, or that a node did not give."""

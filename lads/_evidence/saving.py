@@ -10,8 +10,7 @@ from lads._evidence.native import FORMAT
 from lads._evidence.redaction.redactor import Redactor
 from lads._values.errors import InputError, ServiceError
 from lads._values.incidents import Event, Evidence
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json
+from lads._values.objects import Json, Ref, Resource
 
 _NAME_CHARACTERS = 120
 

@@ -22,12 +22,6 @@ def without_escapes(text: str) -> str:
     return _ESCAPES.sub("", text) if "\x1b" in text else text
 
 
-def names_in(text: str) -> set[str]:
-    """Every word that could be an object's name: whole, and in its parts between dots and colons."""
-    text = text.lower()
-    return {*re.findall(r"[a-z0-9-]+", text), *(word.strip(".:") for word in re.findall(r"[a-z0-9.:-]+", text))}
-
-
 def essentials(text: str) -> tuple[str, bool]:
     """The end of a log, and the last errors before it. The flag says whether anything was left out."""
     lines = text.splitlines()

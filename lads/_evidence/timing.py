@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lads._clients.cluster import ApiRefusal, Cluster
-from lads._kube.pods import Container, containers
-from lads._kube.requests import SERVER_ERRORS, http_path, probed_path
+from lads._kube.pods import SERVER_ERRORS, Container, containers, http_path, probed_path
 from lads._values.errors import ServiceError
-from lads._values.measurements import Replies
+from lads._values.incidents import Replies
 from lads._values.objects import Ref, Resource
 
 _TO_A_POD, _TO_A_SERVICE = 40, 3

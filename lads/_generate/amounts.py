@@ -3,7 +3,7 @@
 import math
 import re
 
-from lads._values.quantities import MEBIBYTE, format_quantity, parse_quantity
+from lads._values.objects import MEBIBYTE, format_quantity, parse_quantity
 
 _COUNTING = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "

@@ -8,7 +8,7 @@ from dataclasses import replace
 from lads._generate.keys import Key, Setting
 from lads._generate.systems import Order, Practice, System
 from lads._generate.words import says, terms
-from lads._values.paths import Json
+from lads._values.objects import Json
 
 COUNTS = "*.replicas|*.replicaCount"
 

@@ -13,9 +13,7 @@ from lads._generate.keys import Key
 from lads._generate.needs import Need
 from lads._generate.plan import UNSIZED, Plan
 from lads._kube.pods import replicas
-from lads._values.objects import Resource
-from lads._values.paths import Json, lookup
-from lads._values.quantities import MEBIBYTE, format_quantity, parse_quantity
+from lads._values.objects import MEBIBYTE, Json, Resource, format_quantity, lookup, parse_quantity
 
 _HOURS_A_MONTH = 730
 _GIBIBYTE = 2**30

@@ -24,8 +24,7 @@ from lads._sources.yaml_writing import to_yaml
 from lads._values.edits import Edit, FileText, ObjectField
 from lads._values.errors import EditError, InputError
 from lads._values.incidents import ChartSource, InlineSource, PathSource
-from lads._values.objects import Resource
-from lads._values.paths import ABSENT, FieldPath, Json, differences, lookup
+from lads._values.objects import ABSENT, FieldPath, Json, Resource, differences, lookup
 
 VALUES, MANIFESTS = "values.yaml", "manifests.yaml"
 _COMMENT_CHARACTERS = 110

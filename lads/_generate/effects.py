@@ -12,7 +12,7 @@ from lads._generate.options import Option
 from lads._generate.plan import Entry, Firmness, Plan
 from lads._generate.predicates import Predicate
 from lads._sources.changes import ValueChange, value_changes
-from lads._values.paths import ABSENT, leaves
+from lads._values.objects import ABSENT, leaves
 
 _DIMENSIONS = {"cpu": r"cpu", "gpu": r"gpu", "bytes": r"memory|storage|size|data\.|env|args"}
 

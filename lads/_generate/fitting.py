@@ -12,7 +12,7 @@ from lads._generate.needs import Need
 from lads._generate.reading import Stated
 from lads._generate.words import says
 from lads._sources.yaml_nodes import unquoted_value
-from lads._values.quantities import MEBIBYTE
+from lads._values.objects import MEBIBYTE
 
 _TEXTS = ("text", "version", "host", "url", "path", "schedule")
 _NUMBERS = {"number", "percent", "seconds", "fraction", "cpu", "gpu"}

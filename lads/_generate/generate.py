@@ -8,8 +8,7 @@ from lads._generate.choosing import Chooser
 from lads._generate.judging import Commission, Judge, Judgement
 from lads._generate.writing import Writer
 from lads._sources.workspace import Workspace
-from lads._values.generations import Footprint, Generation
-from lads._values.results import Attempt, CheckReport, Usage
+from lads._values.results import Attempt, CheckReport, Footprint, Generation, Usage
 from lads._verify.dependencies import Dependencies
 
 _NEEDS_A_MODEL = "Without a model, lads reads only `key=value` and plain amounts and names"

@@ -9,12 +9,9 @@ from lads._generate.loads import measurement_in, with_load
 from lads._generate.predicates import LOAD, TOTAL, Requirement, rules_check
 from lads._sources.changes import ValueChange, without_shifts
 from lads._sources.workspace import Workspace
-from lads._values.checks import Check, Observation, Violation
-from lads._values.generations import Measurement, RequirementReport
-from lads._values.incidents import Incident
-from lads._values.objects import Resource
-from lads._values.paths import Json
-from lads._values.results import Decider
+from lads._values.incidents import Incident, Observation
+from lads._values.objects import Json, Resource
+from lads._values.results import Check, Decider, Measurement, RequirementReport, Violation
 from lads._verify.dependencies import Dependencies
 from lads._verify.static import static_checks
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from lads._generate.amounts import as_text, is_same
 from lads._generate.words import terms, vocabulary
 from lads._sources.changes import with_value
-from lads._values.paths import FieldPath, Json, dotted, lookup
+from lads._values.objects import FieldPath, Json, dotted, lookup
 
 Style = Literal["plain", "resource", "line", "env", "item"]
 """resource: stands for a request and a limit. The last three live inside the key above them: as a line `name value`

@@ -12,8 +12,7 @@ from lads._kube.pods import containers, spec_path
 from lads._sources.helm_charts import Chart
 from lads._sources.helm_release import settings_in
 from lads._sources.yaml_nodes import unquoted_value
-from lads._values.objects import Resource
-from lads._values.paths import ABSENT, FieldPath, Json, dotted, leaves, lookup, starts_with
+from lads._values.objects import ABSENT, FieldPath, Json, Resource, dotted, leaves, lookup, starts_with
 
 _KEY = re.compile(r"( *)([\w./-]+):(?: +(.*))?")
 _COMMENTED_KEY = re.compile(r"( *)# ?( *)([a-z][\w./-]*):(?: +(\"[^\"]*\"|\S+))?(?: +#.*)?")

@@ -6,11 +6,9 @@ from collections.abc import Sequence
 
 from lads._generate.systems import System
 from lads._kube.pods import containers
-from lads._values.generations import Measurement
 from lads._values.incidents import Log
-from lads._values.objects import Resource
-from lads._values.paths import Json, lookup
-from lads._values.quantities import parse_quantity
+from lads._values.objects import Json, Resource, lookup, parse_quantity
+from lads._values.results import Measurement
 
 JOB = "lads-load"
 _FIGURES = re.compile(r"^lads-load ([\d.]+) ([\d.]+) ([\d.]+)$", re.MULTILINE)

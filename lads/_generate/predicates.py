@@ -10,11 +10,8 @@ from typing import Any
 from lads._clients.cache import bundled
 from lads._generate.amounts import amount_of, as_text
 from lads._generate.words import read_data
-from lads._values.checks import Check, Violation
-from lads._values.objects import Resource
-from lads._values.paths import FieldPath, Json, dotted, leaves, lookup
-from lads._values.quantities import parse_quantity
-from lads._values.results import Decider
+from lads._values.objects import FieldPath, Json, Resource, dotted, leaves, lookup, parse_quantity
+from lads._values.results import Check, Decider, Violation
 
 TOTAL, LOAD = "Total/all", "Load/measured"
 """Objects that no chart renders: the sum of what the pods request, and the figures of a run under load."""

@@ -8,7 +8,7 @@ from lads._agent.answers import list_of, one_of, record
 from lads._agent.model import Model, Profile, prompt
 from lads._generate.keys import Key
 from lads._generate.options import Option
-from lads._values.paths import Json
+from lads._values.objects import Json
 
 _ABOUT_CHARACTERS = 60
 _MOST_WRITTEN = 2

@@ -10,7 +10,7 @@ from typing import Any
 
 from lads._generate.amounts import BYTE_UNIT, NUMBER, NUMBER_OR_PART, TIME_UNIT, bytes_of, number_of, seconds_of
 from lads._generate.words import terms, vocabulary
-from lads._values.paths import Json
+from lads._values.objects import Json
 
 MASK = "\0"
 _TOKEN = r"[\w@/+-]+(?:[.:][\w@/+-]+)*"

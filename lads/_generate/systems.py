@@ -10,8 +10,7 @@ from typing import Any
 from lads._clients.cache import bundled
 from lads._generate.keys import Key
 from lads._generate.words import read_data
-from lads._values.objects import Resource
-from lads._values.paths import Json, leaves
+from lads._values.objects import Json, Resource, leaves
 
 SYSTEMS = ("redis", "dask", "ray")
 

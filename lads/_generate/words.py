@@ -9,7 +9,7 @@ from lads._clients.cache import bundled
 from lads._sources.text import decode
 from lads._sources.yaml_documents import load_documents
 from lads._values.errors import InputError
-from lads._values.paths import Json, lookup
+from lads._values.objects import Json, lookup
 
 HINTED, EARLIER = 0.7, 0.4
 """What a term counts for if it is only hinted at, or said only in an earlier clause. One that is said counts 1."""

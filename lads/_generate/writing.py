@@ -27,9 +27,8 @@ from lads._sources.changes import ValueChange, value_changes
 from lads._sources.yaml_documents import load_documents
 from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import EditError, InputError
-from lads._values.generations import RequirementReport
-from lads._values.objects import Resource
-from lads._values.paths import ABSENT, FieldPath, Json, dotted, lookup
+from lads._values.objects import ABSENT, FieldPath, Json, Resource, dotted, lookup
+from lads._values.results import RequirementReport
 from lads._verify.dependencies import Dependencies
 
 _PLACEHOLDER = re.compile(r"<secret-\d+>")

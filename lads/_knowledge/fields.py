@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Iterator
 
 from lads._knowledge.passages import Passage
-from lads._kube.schemas.catalog import Field, Schemas
-from lads._values.paths import FieldPath
+from lads._kube.schemas import Field, Schemas
+from lads._values.objects import FieldPath
 
 # A type that several kinds share at the same depth is shown under the first of these.
 _FAMILIAR_KINDS = ("Pod", "Deployment", "Service", "StatefulSet", "Job", "CronJob", "PersistentVolumeClaim", "Ingress")

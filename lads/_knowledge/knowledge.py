@@ -13,9 +13,9 @@ from lads._knowledge.documents import bundled_notes
 from lads._knowledge.fields import field_passage
 from lads._knowledge.keywords import RELEVANT, shared_phrases
 from lads._knowledge.passages import Added, Passage
-from lads._kube.schemas.catalog import Schemas
+from lads._kube.schemas import Schemas
 from lads._values.errors import ServiceError
-from lads._values.paths import FieldPath
+from lads._values.objects import FieldPath
 
 if TYPE_CHECKING:
     from lads._knowledge.search import Search

@@ -14,7 +14,7 @@ import numpy as np
 from lads._clients.embeddings import DIMENSIONS, Vector
 from lads._knowledge.passages import Passage
 from lads._values.errors import InputError, ServiceError
-from lads._values.paths import Json
+from lads._values.objects import Json
 
 _FORMAT = 1
 

@@ -11,7 +11,7 @@ from lads._knowledge.fields import reference
 from lads._knowledge.keywords import query_keywords, text_keywords
 from lads._knowledge.library import Library
 from lads._knowledge.passages import Passage, gists
-from lads._kube.schemas.catalog import Schemas
+from lads._kube.schemas import Schemas
 
 _CANDIDATES = 60
 _EMBEDDED_LATE = 5

@@ -11,9 +11,9 @@ from lads._knowledge.keywords import RELEVANT, shared_phrases
 from lads._sources.text import decode
 from lads._sources.yaml_documents import load_documents
 from lads._sources.yaml_writing import to_yaml
+from lads._values.edits import Shot
 from lads._values.errors import InputError
 from lads._values.findings import Finding
-from lads._values.shots import Shot
 
 FORMAT = 1
 _SHAPES: dict[str, type] = {

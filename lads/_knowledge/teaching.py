@@ -8,11 +8,10 @@ from lads._evidence.redaction.redactor import Redactor
 from lads._kube.pods import containers, spec_path
 from lads._sources.changes import identity
 from lads._sources.yaml_writing import to_yaml
+from lads._values.edits import Shot
 from lads._values.errors import InputError
-from lads._values.objects import Resource
-from lads._values.paths import ABSENT, FieldPath, Json, differences, dotted, lookup, starts_with
+from lads._values.objects import ABSENT, FieldPath, Json, Resource, differences, dotted, lookup, starts_with
 from lads._values.results import Cause
-from lads._values.shots import Shot
 
 _EVIDENCE_LINES = 5
 

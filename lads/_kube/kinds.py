@@ -1,4 +1,4 @@
-"""The table of kinds: what refers to what, what selects what, and what makes what. A team can add rows."""
+"""What refers to, selects and makes what: the table of kinds, to which a team can add rows, and its links."""
 
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -7,9 +7,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from lads._kube.names import service_readings
+from lads._kube.pods import spec_path
 from lads._values.errors import InputError
-from lads._values.objects import Resource
-from lads._values.paths import FieldPath, Json, lookup
+from lads._values.objects import FieldPath, Json, Ref, Resource, lookup
+
+_NOT_OBJECTS = ("User", "Group")
 
 
 @dataclass(frozen=True)
@@ -62,27 +65,22 @@ def add_kinds(files: Sequence[Path]) -> None:
 
 def row_of(item: Resource) -> Row:
     rows = _table().get(item.kind, {})
-    # An object that was pieced together from pasted text may have no apiVersion.
-    return (
-        rows.get(item.api_version.rpartition("/")[0], Row()) if item.api_version else next(iter(rows.values()), Row())
-    )
+    if not item.api_version:  # it was pieced together from pasted text
+        return next(iter(rows.values()), Row())
+    return rows.get(item.api_version.rpartition("/")[0], Row())
 
 
-def pod_row() -> Row:
-    return _table()["pod"][""]
-
-
-def found_at(document: Any, pattern: str, start: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
-    """Each value that a path of the table leads to from `start`, with its own path."""
-    places = [(start, lookup(document, start))]
-    for step in pattern.split(".") if pattern else ():
+def _found_at(document: Any, pattern: str, start: FieldPath = ()) -> dict[FieldPath, Any]:
+    """Each value that a path of the table leads to from `start`, by its own path."""
+    places = {start: lookup(document, start)} if pattern else {}
+    for step in pattern.split("."):
         if step == "*":
-            lists = ((path, value) for path, value in places if isinstance(value, list))
-            places = [((*path, index), each) for path, value in lists for index, each in enumerate(value)]
+            lists = ((path, value) for path, value in places.items() if isinstance(value, list))
+            places = {(*path, index): each for path, value in lists for index, each in enumerate(value)}
         else:
-            maps = ((path, value) for path, value in places if isinstance(value, dict))
-            places = [((*path, key), value[key]) for path, value in maps for key in step.split("|") if key in value]
-    return iter(places if pattern else ())
+            maps = ((path, value) for path, value in places.items() if isinstance(value, dict))
+            places = {(*path, key): value[key] for path, value in maps for key in step.split("|") if key in value}
+    return places
 
 
 @cache
@@ -121,3 +119,100 @@ def _extended(row: Row, written: Json, where: str) -> Row:
             raise InputError(f"{where}: {name} in {key} must be {'text' if types[name] is str else 'true or false'}")
         lists[key] = (*getattr(row, key), *entries)
     return Row(**lists, deploys=bool(written.get("deploys", row.deploys)))
+
+
+@dataclass(frozen=True)
+class Reference:
+    """`path` holds the name of `target`; `key_paths` and `port_paths` hold names of its keys and ports.
+
+    `beside` means that the two are deployed together, as an autoscaler and its workload are.
+    """
+
+    holder: Resource
+    path: FieldPath
+    target: Ref
+    key_paths: tuple[FieldPath, ...] = ()
+    optional: bool = False
+    port_paths: tuple[FieldPath, ...] = ()
+    beside: bool = False
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`path` holds a label selector for the Pods or Services of `namespace`."""
+
+    holder: Resource
+    path: FieldPath
+    kind: str
+    namespace: str
+    port_paths: tuple[FieldPath, ...] = ()
+
+    @property
+    def selector(self) -> Json:
+        return self.holder.map(*self.path)
+
+
+def data_keys(item: Resource) -> list[str]:
+    return [key for section in ("data", "stringData", "binaryData") for key in item.map(section)]
+
+
+def references(item: Resource) -> Iterator[Reference]:
+    for entry in _table()["pod"][""].refers if item.runs_pods else ():
+        yield from _references(item, entry, spec_path(item))
+    for entry in row_of(item).refers:
+        yield from _references(item, entry, ())
+
+
+def _references(item: Resource, entry: Refers, start: FieldPath) -> Iterator[Reference]:
+    for path, name in _found_at(item.body, entry.at, start).items():
+        if not isinstance(name, str) or not name:
+            continue
+        # By the API's convention, a `kind` and a `namespace` beside a `name` say more about the target.
+        beside = item.map(*path[:-1])
+        about = beside if path[-1] == "name" else {}
+        kind = str(about.get("kind") or entry.to)
+        target = Ref.scoped(kind, name, str(about.get("namespace") or item.ref.namespace))
+        if entry.host:
+            readings = [ref for ref, pod in service_readings(name, target.namespace) if not pod]
+            if not readings or ("." in name and ".svc" not in name):
+                continue
+            target = readings[0]
+        if kind not in _NOT_OBJECTS:
+            keys, ports = (tuple(_found_at(item.body, each, path[:-1])) for each in (entry.key, entry.port))
+            optional = entry.optional or beside.get("optional") is True
+            yield Reference(item, path, target, keys, optional, ports, entry.beside)
+
+
+def selections(item: Resource) -> Iterator[Selection]:
+    """One whose namespaceSelector may take in several namespaces is left out."""
+    for entry in row_of(item).selects:
+        ports = tuple(_found_at(item.body, entry.port))
+        for path, selector in _found_at(item.body, entry.at).items():
+            match item.get(*path[:-1], "namespaceSelector"):
+                case None if isinstance(selector, dict):
+                    yield Selection(item, path, entry.kind, item.ref.namespace, ports)
+                case {"matchNames": [name]} | {"matchLabels": {"kubernetes.io/metadata.name": name}}:
+                    yield Selection(item, path, entry.kind, str(name), ports)
+
+
+def made_by(item: Resource) -> Iterator[Ref]:
+    """What its controller creates, such as an ExternalSecret's Secret."""
+    for entry in row_of(item).makes:
+        annotations = item.map("metadata", "annotations")
+        if not entry.if_annotated or any(str(key).startswith(entry.if_annotated) for key in annotations):
+            names = [str(name) for name in _found_at(item.body, entry.at).values() if name]
+            for name in names or [item.name] * entry.or_own_name:
+                yield Ref.scoped(entry.kind, name, item.ref.namespace)
+
+
+def matches(selector: Json, labels: Json) -> bool:
+    """For a selector with matchLabels and matchExpressions. An empty one matches everything."""
+    pairs = selector.get("matchLabels")
+    terms = [(key, "In", [value]) for key, value in pairs.items()] if isinstance(pairs, dict) else []
+    for term in _found_at(selector, "matchExpressions.*").values():
+        terms.append((str(lookup(term, ("key",))), lookup(term, ("operator",)), lookup(term, ("values",))))
+    return all(
+        (key in labels and (not isinstance(values, list) or not values or str(labels[key]) in map(str, values)))
+        == (operator in ("In", "Exists"))
+        for key, operator, values in terms
+    )

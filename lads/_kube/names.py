@@ -1,8 +1,84 @@
-"""How alike two names are, as people mistype and rename them."""
+"""Names: of objects, as people type and mistype them, and of hosts, as cluster DNS reads them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from difflib import SequenceMatcher
+
+from lads._values.errors import InputError
+from lads._values.objects import Ref
+
+DNS_LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
+
+_SHORT_NAMES = {
+    "po": "Pod", "deploy": "Deployment", "rs": "ReplicaSet", "sts": "StatefulSet", "ds": "DaemonSet", "cj": "CronJob",
+    "svc": "Service", "ing": "Ingress", "cm": "ConfigMap", "sa": "ServiceAccount", "pvc": "PersistentVolumeClaim",
+    "hpa": "HorizontalPodAutoscaler", "pdb": "PodDisruptionBudget", "no": "Node",
+}  # fmt: skip
+_KINDS = _SHORT_NAMES | {
+    kind.lower() + plural: kind
+    for kind in (*_SHORT_NAMES.values(), "Job", "Secret", "Role", "RoleBinding")
+    for plural in ("", "s", "es")
+}
+# Kubernetes leaves vowels and the digits 0, 1 and 3 out of the names that it makes up.
+_MADE_UP = "[bcdfghjklmnpqrstvwxz24-9]"
+_OWNED_NAMES = (
+    ("Pod", re.compile(rf"(.+)-\d{{8}}-{_MADE_UP}{{5}}"), "CronJob"),
+    ("Pod", re.compile(rf"(.+)-{_MADE_UP}{{6,10}}-{_MADE_UP}{{5}}"), "Deployment"),
+    ("ReplicaSet", re.compile(rf"(.+)-{_MADE_UP}{{6,10}}"), "Deployment"),
+)
+
+LOOPBACK = ("localhost", "127.0.0.1")
+CLUSTER_DOMAIN = re.compile(r"\.svc(\.cluster\.local)?\.?$")
+_WITH_NAMESPACE = re.compile(rf"(?<![\w-])(?=({DNS_LABEL})\.({DNS_LABEL})(?![\w-])(\.svc\b)?)")
+_BARE_HOST = re.compile(
+    rf"(?:://|@|lookup )({DNS_LABEL})(?![\w.-])|(?<![\w./-])({DNS_LABEL}):\d{{2,5}}\b|'value': '({DNS_LABEL})'"
+)
+_HOST = r"([a-z0-9][a-z0-9.-]*[a-z0-9])(?![\w$({-])"
+_IN_URL_OR_FLAG = re.compile(rf"://(?:[^/@\s]*@)?{_HOST}|(?:\s-h|--host(?:name)?)[ =]{_HOST}")
+_HOST_SETTING = re.compile(r"(HOST|HOSTNAME|ADDR|ADDRESS|SERVER|ENDPOINT|BROKER)S?$", re.IGNORECASE)
+_ASSIGNMENT = re.compile(r"""([\w.-]+)["']?[ \t]*[=:][ \t]*["']?([^\s"']+)""")
+_NO_PEER = re.compile(r"localhost|127\.[\d.]+|0\.0\.0\.0|\d+|true|false")
+_DOTTED_NAME = re.compile(r"[a-z0-9][a-z0-9-]*(?:\.[a-z0-9][a-z0-9-]*)*")
+
+
+def is_target(text: str) -> bool:
+    """Else it is words. A slip such as `deploy/` still counts, and gets its error."""
+    return re.fullmatch(r"\s*[\w.-]+ ?/ ?[^\s/]*\s*", text) is not None
+
+
+def read_target(text: str, namespace: str) -> Ref:
+    typed, _, name = (part.strip() for part in text.partition("/"))
+    if not typed or not is_name(name.lower()):
+        raise InputError(f"the target {text!r} is not of the form Kind/name, as in Deployment/web")
+    return Ref.scoped(kind_of(typed), name.lower(), namespace)
+
+
+def read_namespace(text: str) -> str:
+    if not is_namespace(name := text.strip().lower()):
+        raise InputError(f"{text!r} is not the name of a namespace, which has up to 63 of a-z, 0-9 and '-'")
+    return name
+
+
+def kind_of(typed: str) -> str:
+    """The kind for a word that kubectl would take, such as `deploy` or `deployments.apps`."""
+    return _KINDS.get(typed.strip().lower().partition(".")[0], typed.strip())
+
+
+def is_namespace(text: str) -> bool:
+    return bool(re.fullmatch(DNS_LABEL, text))
+
+
+def is_name(text: str) -> bool:
+    """Names end up in URLs and in commands that lads suggests, so none may pass for a path or a flag."""
+    return bool(re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.:@-]{0,252}", text))
+
+
+def presumed_workload(ref: Ref) -> Ref:
+    """The workload that a generated name points to. A name that does not clearly do so stays as it is."""
+    for kind, pattern, owner in _OWNED_NAMES:
+        if ref.kind == kind and (match := pattern.fullmatch(ref.name)):
+            return Ref(owner, match[1], ref.namespace)
+    return ref
 
 
 def words(name: str) -> list[str]:
@@ -49,3 +125,52 @@ def by_likeness(name: str, known: Iterable[str], at_least: float = 0.0) -> list[
     return sorted(
         (other for other, score in scores.items() if score >= at_least), key=lambda other: (-scores[other], other)
     )
+
+
+def labels_of(host: str) -> list[str]:
+    return CLUSTER_DOMAIN.sub("", host).split(".")
+
+
+def service_readings(host: str, namespace: str) -> list[tuple[Ref, str]]:
+    """The Services that a host may stand for, seen from a namespace, each with the pod's name if it names one."""
+    is_full = ".svc" in host
+    match labels_of(host):
+        case [name] if not is_full:
+            return [(Ref("Service", name, namespace), "")]
+        case [first, second]:
+            one_pod = [] if is_full else [(Ref("Service", second, namespace), first)]
+            return [(Ref("Service", first, second), ""), *one_pod]
+        case [pod, name, home]:
+            return [(Ref("Service", name, home), pod)]
+    return []
+
+
+def possible_hosts(text: str) -> list[str]:
+    """Every word of a text that has the form of a host name, once."""
+    return list(dict.fromkeys(_DOTTED_NAME.findall(text)))
+
+
+def certain_hosts(name: str, text: str) -> list[str]:
+    """What is plainly a host to connect to: in a URL, after -h, or in a setting that is named as one."""
+    found = [match[1] or match[2] for match in _IN_URL_OR_FLAG.finditer(text)]
+    for key, value in ((name, text.strip()), *_ASSIGNMENT.findall(text)):
+        if _HOST_SETTING.search(key):
+            found += (match[1] for part in value.split(",") if (match := re.fullmatch(rf"{_HOST}(:\d+)?", part)))
+    return [host for host in found if not _NO_PEER.fullmatch(host)]
+
+
+def qualified_services(text: str, existing: Container[Ref]) -> list[Ref]:
+    """The Services that a text names with their namespace. `db.shop` may be anything, unless it exists."""
+    found = ((Ref("Service", name, home), suffix) for name, home, suffix in _WITH_NAMESPACE.findall(text))
+    return list(dict.fromkeys(ref for ref, suffix in found if suffix or ref in existing))
+
+
+def bare_hosts(text: str) -> set[str]:
+    """The names with no dot that stand where a host would: in a URL, before a port, or as a variable's value."""
+    return {name for found in _BARE_HOST.findall(text) for name in found if name}
+
+
+def names_in(text: str) -> set[str]:
+    """Every word that could be an object's name: whole, and in its parts between dots and colons."""
+    text = text.lower()
+    return {*re.findall(r"[a-z0-9-]+", text), *(word.strip(".:") for word in re.findall(r"[a-z0-9.:-]+", text))}

@@ -1,16 +1,23 @@
-"""The containers of a workload's pod template."""
+"""Workloads and their pods: templates, containers, owners, rollouts, and the requests that their ports take."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
-from lads._values.edits import ObjectField
-from lads._values.objects import Resource
-from lads._values.paths import FieldPath, Json
-from lads._values.quantities import parse_quantity
+from lads._values.edits import Edit, ObjectField
+from lads._values.objects import FieldPath, Json, Ref, Resource, parse_quantity
 
 RUN_ONCE = ("Job", "CronJob")
 PROBES = ("readinessProbe", "livenessProbe", "startupProbe")
+
+ROLLED_OUT = ("Deployment", "StatefulSet", "DaemonSet")
+RESTART_STAMP = ("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
+
+_WEB_PORTS = (80, 8000, 8080)
+_HOST = re.compile(r"[\w.:-]+")
+SERVER_ERRORS = (500, 502, 503, 504)
 
 
 def spec_path(workload: Resource) -> FieldPath:
@@ -23,6 +30,11 @@ def labels_path(workload: Resource) -> FieldPath:
 
 def pod_labels(workload: Resource) -> Json:
     return workload.map(*labels_path(workload))
+
+
+def service_account(workload: Resource) -> Ref:
+    name = workload.get(*spec_path(workload), "serviceAccountName") or "default"
+    return Ref("ServiceAccount", str(name), workload.ref.namespace)
 
 
 def replicas(workload: Resource) -> int:
@@ -88,7 +100,7 @@ class Container:
 
 def containers(workload: Resource) -> list[Container]:
     """The main containers, then the init containers."""
-    if workload.template_path is None:
+    if not workload.runs_pods:
         return []
     lists = (workload.items(*spec_path(workload), key) for key in ("containers", "initContainers"))
     return [Container(workload, path) for entries in lists for path, _ in entries]
@@ -96,3 +108,80 @@ def containers(workload: Resource) -> list[Container]:
 
 def volumes(workload: Resource) -> dict[str, tuple[FieldPath, Json]]:
     return {str(volume.get("name")): (path, volume) for path, volume in workload.items(*spec_path(workload), "volumes")}
+
+
+def owner(item: Resource) -> Ref | None:
+    for _, reference in item.items("metadata", "ownerReferences"):
+        if reference.get("controller", True) and reference.get("kind") != "Node":
+            return Ref(str(reference.get("kind")), str(reference.get("name")), item.ref.namespace)
+    return None
+
+
+def root_of(item: Resource, live: Mapping[Ref, Resource]) -> Ref:
+    """The topmost owner that runs pods. An operator's custom resource above that is not followed."""
+    for _ in range(4):
+        parent = owner(item)
+        if parent is None or not live.get(parent, Resource(parent, {})).runs_pods:
+            break
+        if parent not in live:
+            suffix = f"-{item.labels.get('pod-template-hash')}"
+            if parent.kind == "ReplicaSet" and parent.name.endswith(suffix):
+                return Ref("Deployment", parent.name.removesuffix(suffix), parent.namespace)
+            return parent
+        item = live[parent]
+    return item.ref
+
+
+def restart(workload: Resource) -> Edit:
+    """What `kubectl rollout restart` does."""
+    return Edit("set", ObjectField(workload.ref, RESTART_STAMP), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
+
+
+def is_rolled_out(workload: Resource) -> bool:
+    """Whether every pod is of the present template, and Ready. The old pods of a stuck rollout are Ready too."""
+    status = workload.map("status")
+    if status.get("observedGeneration", 0) < workload.get("metadata", "generation", default=0):
+        return False
+    if workload.kind == "DaemonSet":
+        wanted, counts = status.get("desiredNumberScheduled", 0), ("updatedNumberScheduled", "numberReady")
+        return all(status.get(count, 0) == wanted for count in counts)
+    held_back = workload.get("spec", "updateStrategy", "rollingUpdate", "partition", default=0)
+    is_updated = bool(status.get("updatedReplicas", 0) >= replicas(workload) - held_back)
+    return is_updated and status.get("replicas", 0) == status.get("readyReplicas", 0) == replicas(workload)
+
+
+def _probe_request(number: int, serving: Sequence[Container]) -> Json | None:
+    for container in serving:
+        for probe in ("readinessProbe", "livenessProbe"):
+            request = container.get(probe, "httpGet")
+            if isinstance(request, dict) and container.port_number(request.get("port")) == number:
+                return request
+    return None
+
+
+def probed_path(number: int, serving: Sequence[Container]) -> str | None:
+    """The path on this port that a pod's own probe asks for; empty if that is over HTTPS, and None with no probe."""
+    if (request := _probe_request(number, serving)) is None:
+        return None
+    return "" if request.get("scheme") == "HTTPS" else "/" + str(request.get("path") or "").lstrip("/")
+
+
+def probed_host(number: int, serving: Sequence[Container]) -> str | None:
+    """The Host header of a pod's own probe on this port. An application that needs one refuses a bare address."""
+    for header in (_probe_request(number, serving) or {}).get("httpHeaders") or ():
+        if str(header.get("name")).lower() == "host" and _HOST.fullmatch(str(header.get("value"))):
+            return str(header["value"])
+    return None
+
+
+def target_number(port: Json, serving: Sequence[Container]) -> int:
+    """The port of the pods that a port of a live Service leads to."""
+    return int(next(filter(None, (each.port_number(port.get("targetPort")) for each in serving)), port["port"]))
+
+
+def http_path(port: Json, serving: Sequence[Container]) -> str | None:
+    """For a Service's port: a path that the pod calls healthy, / for what looks like HTTP, and else None."""
+    if (path := probed_path(target_number(port, serving), serving)) is not None:
+        return path or None
+    protocol = str(port.get("appProtocol") or port.get("name")).partition("-")[0]
+    return "/" if protocol in ("http", "web") or port["port"] in _WEB_PORTS else None

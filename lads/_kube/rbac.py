@@ -5,13 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from lads._kube.graph import Graph
-from lads._kube.owners import root_of
-from lads._kube.pods import spec_path
-from lads._kube.visitors import without_visitors_words
-from lads._values.checks import Access
-from lads._values.incidents import Evidence
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json
+from lads._kube.pods import root_of, service_account
+from lads._kube.status import without_visitors_words
+from lads._values.incidents import Access, Evidence
+from lads._values.objects import Json, Ref, Resource
 
 _REFUSAL = re.compile(
     r'(?:"(?P<object>[\w.-]+)" is forbidden: )?'
@@ -47,8 +44,7 @@ def refusals(evidence: Evidence, description: str, graph: Graph) -> list[Refusal
             quoted = Access(account, match["verb"], match["resource"], *place)
             access = quoted
             if caller and (workload := graph.sources.get(caller)):
-                name = workload.get(*spec_path(workload), "serviceAccountName") or "default"
-                access = replace(quoted, account=replace(account, name=str(name)))
+                access = replace(quoted, account=replace(account, name=service_account(workload).name))
             found.setdefault(quoted, Refusal(access, match[0], caller))
     return list(found.values())
 

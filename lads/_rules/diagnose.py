@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from lads._kube.kinds import references
 from lads._kube.neighbours import related, waited_on
 from lads._kube.pods import RUN_ONCE, containers, replicas
 from lads._kube.rbac import refusals
-from lads._kube.references import references
 from lads._rules.history import unless_drifted
 from lads._rules.logs import distinct, is_trouble, lines_of, quote
 from lads._rules.mitigation import with_actions
@@ -21,10 +21,11 @@ from lads._rules.topics.rbac import forbidden
 from lads._rules.topics.scheduling import claim_source, unbound_claim
 from lads._rules.topics.syntax import unreadable
 from lads._rules.unexplained import unexplained
-from lads._values.checks import Symptom, Violation
 from lads._values.edits import ObjectField
 from lads._values.findings import Finding, Suspect
+from lads._values.incidents import Symptom
 from lads._values.objects import Ref
+from lads._values.results import Violation
 
 _LINKS = ("missing-object", "missing-key", "unknown-port", "selects-nothing")
 _BEFORE_START = ("container-config", "mount-failed", "pods-refused", "unschedulable", "claim-pending")

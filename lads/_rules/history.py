@@ -9,9 +9,7 @@ from lads._kube.pods import spec_path
 from lads._rules.snapshot import Snapshot
 from lads._values.edits import Edit, ObjectField
 from lads._values.findings import Candidate, Finding, proven_if
-from lads._values.objects import Resource
-from lads._values.paths import ABSENT, FieldPath, Json, differences, dotted, leaves
-from lads._values.quantities import parse_quantity
+from lads._values.objects import ABSENT, FieldPath, Json, Resource, differences, dotted, leaves, parse_quantity
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from lads._kube.visitors import is_probe
+from lads._kube.status import is_probe
 
 _TROUBLE = re.compile(
     r"error|fatal|emerg|panic|exception|fail|cannot|can't|could ?n[o']t|unable|denied|refused|forbidden|not found|"

@@ -5,24 +5,19 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lads._kube.conditions import condition
-from lads._kube.events import seconds
 from lads._kube.graph import Graph
-from lads._kube.owners import owner
-from lads._kube.pods import Container, containers, replicas, spec_path
-from lads._kube.references import references
-from lads._kube.rollouts import ROLLED_OUT
-from lads._kube.rollouts import restart as restart_edit
-from lads._kube.strain import MEASURED, may_be_starving
+from lads._kube.health import MEASURED, may_be_starving
+from lads._kube.kinds import references
+from lads._kube.pods import ROLLED_OUT, Container, containers, owner, replicas, spec_path
+from lads._kube.pods import restart as restart_edit
+from lads._kube.status import condition, seconds
 from lads._rules.history import Change, changes
 from lads._rules.logs import is_failed_call, quote
 from lads._rules.settings import whole
 from lads._rules.snapshot import Snapshot
 from lads._values.edits import Edit, ObjectField
 from lads._values.findings import Candidate, Finding, Leeway, Suspect
-from lads._values.objects import Ref, Resource
-from lads._values.paths import ABSENT
-from lads._values.quantities import MEBIBYTE, format_quantity
+from lads._values.objects import ABSENT, MEBIBYTE, Ref, Resource, format_quantity
 
 _FROM_A_PROBE = ("not-ready", "liveness-killed")
 _HOSTNAME = "kubernetes.io/hostname"

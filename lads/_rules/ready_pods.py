@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lads._kube.events import latest_time
 from lads._kube.graph import Graph
 from lads._kube.pods import PROBES, RUN_ONCE, Container, containers
+from lads._kube.status import latest_time
 from lads._rules.logs import (
     goes_on,
     is_complaint,
@@ -25,8 +25,8 @@ from lads._rules.survey.survey import survey
 from lads._rules.topics.ports import misdirected
 from lads._rules.topics.selectors import idle_selectors
 from lads._rules.unexplained import called_by, unexplained
-from lads._values.checks import Symptom
 from lads._values.findings import Finding
+from lads._values.incidents import Symptom
 from lads._values.objects import Ref
 
 _REPEATS = 3

@@ -8,9 +8,10 @@ from functools import cache
 from pathlib import Path
 
 from lads._rules.snapshot import Failure, Snapshot
-from lads._values.checks import SymptomCode, Violation
 from lads._values.findings import Finding
+from lads._values.incidents import SymptomCode
 from lads._values.objects import Resource
+from lads._values.results import Violation
 
 Rule = Callable[[Failure], Iterator[Finding]]
 Repair = Callable[[Snapshot, Resource, Violation, Finding], Finding]

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from lads._kube.conditions import failing
 from lads._kube.kinds import row_of
+from lads._kube.status import failing
 from lads._rules.logs import quote
 from lads._rules.snapshot import Snapshot
-from lads._values.checks import Symptom
 from lads._values.edits import ObjectField
 from lads._values.findings import Finding, Suspect
-from lads._values.objects import Resource
-from lads._values.paths import ABSENT, FieldPath, dotted, leaves
+from lads._values.incidents import Symptom
+from lads._values.objects import ABSENT, FieldPath, Resource, dotted, leaves
 
 _REFUSED = re.compile(
     r" is invalid\b|denied (?:the )?request|dry-run failed|decoding error|ValidationError|cannot be handled as|"

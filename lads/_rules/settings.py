@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lads._kube.graph import Graph
-from lads._kube.hosts import service_readings
+from lads._kube.kinds import data_keys
+from lads._kube.names import service_readings
 from lads._kube.pods import Container, volumes
-from lads._kube.references import data_keys
 from lads._values.edits import Edit, ObjectField
 from lads._values.findings import Suspect
-from lads._values.objects import Ref, Resource
-from lads._values.paths import FieldPath, Json, lookup
+from lads._values.objects import FieldPath, Json, Ref, Resource, lookup
 
 _HOST = r"(?P<host>[a-z][a-z0-9_.-]*[a-z0-9]|\d+\.\d+\.\d+\.\d+)(?![\w$-])"
 _IN_TEXT = (

@@ -7,22 +7,20 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from lads._kube.graph import Graph
-from lads._kube.pod_health import last_exit, lifetime
 from lads._kube.pods import Container, containers, spec_path
 from lads._kube.rbac import Refusal, refusals
-from lads._kube.schemas.catalog import Schemas
-from lads._kube.visitors import without_visitors_words
+from lads._kube.schemas import Schemas
+from lads._kube.status import last_exit, lifetime, without_visitors_words
 from lads._rules.logs import distinct, is_trouble, lines_of, quote, still_current
 from lads._rules.settings import Mount, Setting, mounts, settings
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_documents import load_documents
-from lads._values.checks import Symptom, Violation
 from lads._values.edits import Edit, ObjectField, SourceField
 from lads._values.errors import EditError, InputError
 from lads._values.findings import Candidate, Finding, Suspect
-from lads._values.incidents import Evidence, Incident, Log
-from lads._values.objects import Ref, Resource
-from lads._values.paths import FieldPath, Json
+from lads._values.incidents import Evidence, Incident, Log, Symptom
+from lads._values.objects import FieldPath, Json, Ref, Resource
+from lads._values.results import Violation
 
 _MOST_FILES = 200
 

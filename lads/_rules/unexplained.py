@@ -17,7 +17,7 @@ from lads._rules.logs import (
 from lads._rules.settings import Setting, addresses, resolve, settings, whole
 from lads._rules.snapshot import Failure
 from lads._values.findings import Candidate, Finding, Suspect
-from lads._values.paths import ABSENT
+from lads._values.objects import ABSENT
 
 THIN_EVIDENCE = "thin-evidence"
 _ONLY_REPORTS = re.compile(r"probe failed:\s*$|statuscode: 5\d\d")

@@ -18,10 +18,9 @@ from lads._sources.helm_charts import merged
 from lads._sources.helm_release import layers_in
 from lads._sources.tree import joined
 from lads._sources.yaml_documents import load_documents
-from lads._values.checks import Violation
 from lads._values.errors import InputError
-from lads._values.objects import Resource
-from lads._values.paths import FieldPath, Json, leaves, lookup
+from lads._values.objects import FieldPath, Json, Resource, leaves, lookup
+from lads._values.results import Violation
 
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+|\$))")
 _NEVER_OVERRIDDEN = ("chart", "path", "repoURL", "targetRevision")

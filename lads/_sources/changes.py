@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lads._values.edits import ObjectField
-from lads._values.objects import Ref, Resource
-from lads._values.paths import ABSENT, FieldPath, differences, dotted, leaves, lookup
+from lads._values.objects import ABSENT, FieldPath, Ref, Resource, differences, dotted, leaves, lookup
 
 GENERATORS = {"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}
 _HASH = re.compile(r"-[2456789bcdfghkmt]{10}$")

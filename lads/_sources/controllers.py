@@ -13,8 +13,7 @@ from lads._sources.flux import Variables, is_flux, origin_of, referenced
 from lads._sources.gitops import Repository, as_values, controller_files
 from lads._sources.tree import Tree
 from lads._sources.units import Rendering, Setting, Unchecked
-from lads._values.objects import Resource
-from lads._values.paths import Json, leaves, lookup
+from lads._values.objects import Json, Resource, leaves, lookup
 
 _RESHAPING = ("patches", "images", "components", "namePrefix", "nameSuffix", "replicas", "namespace", "commonLabels")
 

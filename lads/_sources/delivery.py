@@ -21,11 +21,10 @@ from lads._sources.helm_release import (
 from lads._sources.helm_tracing import Guesser, values_for
 from lads._sources.tree import Tree, folder_of
 from lads._sources.units import Change, IgnoredValue, ManifestFile, Override, Rendering, Setting, Unchecked, Unit
-from lads._values.checks import Violation
 from lads._values.edits import Edit, ObjectField, edited
 from lads._values.errors import EditError, InputError
-from lads._values.objects import Location, Resource
-from lads._values.paths import ABSENT, FieldPath, Json, dotted, lookup, starts_with
+from lads._values.objects import ABSENT, FieldPath, Json, Location, Resource, dotted, lookup, starts_with
+from lads._values.results import Violation
 
 
 @dataclass(frozen=True)

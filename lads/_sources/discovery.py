@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from lads._kube.schemas.crds import custom_kinds
+from lads._kube.schemas import custom_kinds
 from lads._sources.changes import without_hash
 from lads._sources.controllers import deployers
 from lads._sources.delivery import Delivery
@@ -20,8 +20,7 @@ from lads._sources.opening import RELEASE_NAME, units_among
 from lads._sources.tree import Tree, folder_of, is_yaml
 from lads._sources.units import ManifestFile, Rendering, Setting, Unit, rendered_objects
 from lads._values.errors import InputError
-from lads._values.objects import Ref, Resource
-from lads._values.paths import leaves, lookup
+from lads._values.objects import Ref, Resource, leaves, lookup
 
 _Objects = dict[Ref, Resource]
 

@@ -11,8 +11,7 @@ from lads._sources.tree import Tree
 from lads._sources.units import Change, Rendering, Unit
 from lads._values.edits import Edit, FileText, ObjectField, SourceField, edited, replace_once
 from lads._values.errors import EditError
-from lads._values.objects import Ref, Resource
-from lads._values.paths import dotted, leaves, starts_with
+from lads._values.objects import Ref, Resource, dotted, leaves, starts_with
 
 
 @dataclass(frozen=True)

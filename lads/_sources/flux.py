@@ -15,10 +15,9 @@ from lads._sources.helm_charts import Chart
 from lads._sources.tree import joined
 from lads._sources.yaml_documents import load_documents
 from lads._sources.yaml_writing import to_yaml
-from lads._values.checks import Violation
 from lads._values.errors import InputError
-from lads._values.objects import Resource
-from lads._values.paths import Json, lookup
+from lads._values.objects import Json, Resource, lookup
+from lads._values.results import Violation
 
 _MAX_RELEASE_NAME = 53
 _SWITCH = "kustomize.toolkit.fluxcd.io/substitute"

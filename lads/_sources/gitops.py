@@ -19,10 +19,9 @@ from lads._sources.text import decode
 from lads._sources.tree import Tree, is_encrypted, is_inside, is_yaml, joined
 from lads._sources.units import ManifestFile, Setting
 from lads._sources.yaml_documents import documents
-from lads._values.checks import Violation
 from lads._values.errors import InputError
-from lads._values.objects import Resource
-from lads._values.paths import FieldPath, Json, leaves, lookup
+from lads._values.objects import FieldPath, Json, Resource, leaves, lookup
+from lads._values.results import Violation
 
 _CONTROLLERS = ("toolkit.fluxcd.io/v", "argoproj.io/v")
 _PINNED = re.compile(r"[0-9a-f]{7,64}|refs/tags/.*|[\^~<>=v ]*\d+\.[\dx*].*")

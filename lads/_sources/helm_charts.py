@@ -21,7 +21,7 @@ from lads._sources.text import decode, is_text
 from lads._sources.tree import MAX_FILE_BYTES, MAX_FILES, Tree, folder_of, is_inside, joined
 from lads._sources.yaml_documents import documents
 from lads._values.errors import InputError
-from lads._values.paths import FieldPath, Json, lookup
+from lads._values.objects import FieldPath, Json, lookup
 
 FETCHED = "chart:"
 """Begins the path of a chart's file that is not a file of the repo."""

@@ -13,11 +13,10 @@ from lads._sources.helm_rendering import Install, local_chart
 from lads._sources.helm_tracing import Guesser, values_creating, values_for
 from lads._sources.tree import Tree, folder_of, is_encrypted, is_inside, is_yaml, joined
 from lads._sources.units import Change, IgnoredValue, Rendering, Setting, Unchecked, Unit
-from lads._values.checks import Violation
 from lads._values.edits import SourceField
 from lads._values.errors import EditError, InputError
-from lads._values.objects import Location, Resource
-from lads._values.paths import ABSENT, FieldPath, Json, lookup, starts_with
+from lads._values.objects import ABSENT, FieldPath, Json, Location, Resource, lookup, starts_with
+from lads._values.results import Violation
 
 _TEMPLATE_LINE = re.compile(r"[\w.-]+/((?:charts|templates)/[\w./-]+)(?::(\d+))?")
 

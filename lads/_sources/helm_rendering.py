@@ -10,15 +10,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lads._clients.kube_tools import Output, helm_pull, helm_template
-from lads._kube.schemas.catalog import Schemas
+from lads._kube.schemas import Schemas
 from lads._sources.changes import with_value
 from lads._sources.helm_charts import Chart, merged
 from lads._sources.tree import Tree, is_yaml
 from lads._sources.units import Setting, objects_in
 from lads._sources.yaml_documents import plain_documents
 from lads._values.errors import InputError, ServiceError
-from lads._values.objects import Resource
-from lads._values.paths import ABSENT, FieldPath, Json, differences, lookup
+from lads._values.objects import ABSENT, FieldPath, Json, Resource, differences, lookup
 
 _SOURCE = re.compile(r"^# Source: [^/]+/(.+)", re.MULTILINE)
 

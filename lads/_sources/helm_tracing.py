@@ -11,8 +11,7 @@ from lads._sources.helm_charts import Chart
 from lads._sources.helm_rendering import Install, Rendered
 from lads._sources.units import Image
 from lads._values.errors import EditError
-from lads._values.objects import Resource
-from lads._values.paths import ABSENT, FieldPath, Json, differences, dotted, leaves, lookup, starts_with
+from lads._values.objects import ABSENT, FieldPath, Json, Resource, differences, dotted, leaves, lookup, starts_with
 
 MAX_TRIES = 24
 _TRIES_FOR_A_NARROWER_KEY = 3

@@ -17,10 +17,9 @@ from lads._sources.changes import with_value
 from lads._sources.tree import MAX_FILE_BYTES, Tree, is_inside, joined
 from lads._sources.units import Setting, Unchecked
 from lads._sources.yaml_documents import Document, documents
-from lads._values.checks import Violation
 from lads._values.errors import InputError, ServiceError
-from lads._values.objects import Resource
-from lads._values.paths import ABSENT, FieldPath, Json, leaves, lookup
+from lads._values.objects import ABSENT, FieldPath, Json, Resource, leaves, lookup
+from lads._values.results import Violation
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _MAX_LAYERS = 2000

@@ -33,11 +33,10 @@ from lads._sources.kustomize_patches import (
 from lads._sources.tree import Tree, Way, folder_of, joined
 from lads._sources.units import Change, Image, Override, Rendering, Setting, Unchecked, Unit, Written, rendered_objects
 from lads._sources.yaml_writing import to_yaml
-from lads._values.checks import Violation
 from lads._values.edits import Edit, SourceField
 from lads._values.errors import EditError, InputError
-from lads._values.objects import Location, Resource
-from lads._values.paths import ABSENT, FieldPath, Json, dotted, leaves, lookup
+from lads._values.objects import ABSENT, FieldPath, Json, Location, Resource, dotted, leaves, lookup
+from lads._values.results import Violation
 
 _NOT_FOUND = re.compile("no matches for|no resource matches|unique target|cannot merge or replace|nothing selected")
 

@@ -16,8 +16,7 @@ from lads._sources.units import Written, written_objects
 from lads._sources.yaml_documents import Document, documents
 from lads._values.edits import Edit, SourceField
 from lads._values.errors import EditError
-from lads._values.objects import Location, Resource
-from lads._values.paths import ABSENT, FieldPath, Json, lookup
+from lads._values.objects import ABSENT, FieldPath, Json, Location, Resource, lookup
 
 PATCH_KEYS = ("patchesStrategicMerge", "patches", "patchesJson6902")
 _MERGE_KEYS = {

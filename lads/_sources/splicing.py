@@ -11,7 +11,7 @@ from lads._sources.yaml_nodes import Entry, Node, YamlError, parse
 from lads._sources.yaml_writing import Layout, Style, document_text
 from lads._values.edits import Edit, SourceField, edited
 from lads._values.errors import EditError
-from lads._values.paths import ABSENT, FieldPath, dotted, lookup
+from lads._values.objects import ABSENT, FieldPath, dotted, lookup
 
 
 def splice(text: str, field: SourceField, edit: Edit) -> str:

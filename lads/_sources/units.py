@@ -18,11 +18,10 @@ from lads._sources.splicing import append_document, without_document
 from lads._sources.tree import Tree, folder_of, is_inside
 from lads._sources.yaml_documents import Document, plain_documents
 from lads._sources.yaml_writing import to_yaml
-from lads._values.checks import Violation
 from lads._values.edits import Edit, SourceField
 from lads._values.errors import EditError
-from lads._values.objects import Location, Ref, Resource
-from lads._values.paths import FieldPath, Json
+from lads._values.objects import FieldPath, Json, Location, Ref, Resource
+from lads._values.results import Violation
 
 _LOOKS_LIKE_MANIFEST = re.compile(r"""(^|[{,])\s*["']?apiVersion["']?\s*:|^kind\s*:""", re.MULTILINE)
 _SERVED_GROUP = re.compile(r"([a-z]+/|(?!.*(config|kubeadm)\.)[a-z.]+\.k8s\.io/)?v\d\w*")

@@ -27,12 +27,11 @@ from lads._sources.units import (
     Unit,
     render_all,
 )
-from lads._values.checks import Violation
 from lads._values.edits import Edit, FileText
 from lads._values.errors import EditError, InputError
 from lads._values.incidents import InlineSource, PathSource, Source
-from lads._values.objects import Location, Ref, Resource
-from lads._values.paths import ABSENT, FieldPath
+from lads._values.objects import ABSENT, FieldPath, Location, Ref, Resource
+from lads._values.results import Violation
 
 __all__ = ["ChartFile", "IgnoredValue", "Override", "Selection", "SourceOptions", "Unchecked", "Workspace"]
 

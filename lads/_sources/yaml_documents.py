@@ -8,10 +8,9 @@ from typing import Any
 
 from lads._sources.text import with_line_feeds
 from lads._sources.yaml_nodes import MAX_ALIASED_CHARACTERS, MAX_DEPTH, LimitError, Node, YamlError, parse, plain_data
-from lads._values.checks import Violation
 from lads._values.errors import InputError
-from lads._values.objects import Location
-from lads._values.paths import FieldPath
+from lads._values.objects import FieldPath, Location
+from lads._values.results import Violation
 
 MAX_DOCUMENTS = 20_000
 MAX_FILE_VALUES = 2_000_000

@@ -1,14 +1,16 @@
-"""Typed edits, and what each means for plain data."""
+"""Typed edits of sources and what each means for plain data, changes to a cluster's objects, and worked examples."""
 
 import copy
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from lads._values.errors import EditError
-from lads._values.objects import Ref, Resource
-from lads._values.paths import ABSENT, FieldPath, Json, dotted, lookup
+from lads._values.objects import ABSENT, FieldPath, Json, Ref, Resource, dotted, lookup
+
+PatchStyle = Literal["strategic", "merge"]
+Verb = Literal["create", "patch", "replace", "delete"]
 
 
 @dataclass(frozen=True)
@@ -134,3 +136,43 @@ def in_words(record: Json) -> str:
         "create": "",
     }
     return f"{record['op']} {place}{phrases.get(record['op'], f' to {value}')}"
+
+
+@dataclass(frozen=True)
+class ObjectChange:
+    """Unless `verb` is patch, `patch` and `reverse` are the whole object after and before. Only `lines` is redacted."""
+
+    verb: Verb
+    ref: Ref
+    api_version: str
+    style: PatchStyle
+    patch: Json
+    reverse: Json
+    lines: tuple[str, ...] = ()
+
+    @property
+    def inverse(self) -> "ObjectChange":
+        opposites: dict[Verb, Verb] = {"create": "delete", "delete": "create"}
+        return replace(self, verb=opposites.get(self.verb, self.verb), patch=self.reverse, reverse=self.patch)
+
+    @property
+    def removes(self) -> bool:
+        return self.verb in ("replace", "delete")
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A worked example. `show` names the fields of `before` to display, and `edits` are in the form of an answer."""
+
+    name: str
+    fault: str
+    problem: str
+    evidence: tuple[str, ...]
+    before: str
+    show: tuple[str, ...]
+    cause: str
+    edits: tuple[Json, ...]
+    symptom: str = ""
+    """How the fault shows on a cluster, where `before` alone does not show it."""
+    fix_in: str = ""
+    """Where the cause lies, if no edit is the answer."""

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
-from lads._values.checks import Symptom, Violation
 from lads._values.edits import Edit, ObjectField, Operation, Target
+from lads._values.incidents import Symptom
 from lads._values.objects import Ref
+from lads._values.results import Violation
 
 Strength = Literal["proven", "likely", "guess"]
 """proven: the evidence allows no other value. likely: the objects single it out, and a check must bear it out.

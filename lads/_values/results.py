@@ -1,16 +1,62 @@
-"""What a run returns. Everything in it but `diff` is redacted."""
+"""What checks report, and what `fix`, `generate` and `pr` return. A result is redacted, but for its `diff`."""
 
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from typing import Any, Literal
 
-from lads._values.checks import Status
+from lads._values.objects import FieldPath, Location, Ref
 
+Status = Literal["passed", "failed", "not-run"]
 Outcome = Literal["fixed", "healthy", "unresolved", "abstained", "suggested"]
 Risk = Literal["low", "medium", "high"]
 Proof = Literal["none", "static", "admitted", "recovered"]
 Decider = Literal["code", "model-choice", "model-edit"]
 
-_EXIT_CODES: dict[Outcome, int] = {"fixed": 0, "healthy": 0, "unresolved": 1, "abstained": 3, "suggested": 5}
+_EXIT_CODES = {"fixed": 0, "generated": 0, "healthy": 0, "unresolved": 1, "abstained": 3, "suggested": 5}
+
+Grade = Literal["met", "not met", "not checkable"]
+
+Action = Literal[
+    "opened",
+    "updated",
+    "unchanged",
+    "withdrawn",  # lads closed it, since the fault was fixed elsewhere
+    "declined",  # a person closed it, and the broken values are the same
+    "taken-over",  # a person changed the branch
+    "limited",
+    "ignored",
+    "refused",  # the edit is outside the allowed paths, or would commit a secret
+    "dry-run",
+    "none",
+]
+
+
+@dataclass(frozen=True)
+class Violation:
+    """One thing that a check holds against the sources.
+
+    `code` is stable. `allowed` lists what would be accepted at `path`, where that is known: field names for
+    an unknown field, values for an enum, JSON types for a wrong type, API versions for a removed one,
+    and for two fields that exclude each other, both.
+    """
+
+    code: str
+    message: str
+    ref: Ref | None = None
+    path: FieldPath = ()
+    allowed: tuple[str, ...] = ()
+    location: Location | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """`gaps` are the objects and fields that it could not judge, each with the reason as its message."""
+
+    name: str
+    status: Status
+    detail: str = ""
+    violations: tuple[Violation, ...] = ()
+    gaps: tuple[Violation, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -98,3 +144,99 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         return {"schema": self.schema, **asdict(self)}
+
+
+@dataclass(frozen=True)
+class RequirementReport:
+    text: str
+    status: Grade
+    detail: str
+    decided_by: Decider = "code"
+    predicates: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One run of a load. Latencies are in milliseconds."""
+
+    load: str
+    per_second: float
+    p50_ms: float
+    p99_ms: float
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What the pods request, with every autoscaler at its maximum. The prices are for an hour."""
+
+    pods: int
+    cpu: float
+    memory_gib: float
+    monthly_cost: float
+    cpu_price: float
+    memory_price: float
+
+
+@dataclass(frozen=True)
+class Generation:
+    """The result of `lads generate`, as docs/generating.md describes it. `content` is not redacted."""
+
+    outcome: Literal["generated", "suggested", "unresolved", "abstained"]
+    reason: str = ""
+    requirements: tuple[RequirementReport, ...] = ()
+    proof: Literal["none", "static", "admitted", "ran"] = "none"
+    checks: tuple[CheckReport, ...] = ()
+    content: str = ""
+    redacted_content: str = ""
+    files: tuple[str, ...] = ()
+    diff: str = ""
+    written: bool = False
+    footprint: Footprint | None = None
+    measurement: Measurement | None = None
+    attempts: tuple[Attempt, ...] = ()
+    usage: Usage = Usage()
+    schema: int = 1
+
+    @property
+    def exit_code(self) -> int:
+        return _EXIT_CODES[self.outcome]
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = asdict(self)
+        fields["content"] = fields.pop("redacted_content")
+        return {"schema": self.schema, **fields}
+
+
+@dataclass(frozen=True)
+class Wording:
+    title: str
+    body: str
+    draft: bool = False
+
+
+@dataclass(frozen=True)
+class Pull:
+    """A pull request from a branch of the project itself. One from a fork has no `branch`."""
+
+    number: int
+    url: str
+    state: Literal["open", "closed", "merged"]
+    branch: str
+    created: datetime
+    wording: Wording
+    node: str = ""
+    """Its id in GitHub's GraphQL API. Empty for one that is a draft by its title alone."""
+
+
+@dataclass(frozen=True)
+class PullReport:
+    """`pull_request` in the result of `lads pr`. It is redacted."""
+
+    action: Action
+    reason: str = ""
+    url: str | None = None
+    number: int | None = None
+    branch: str | None = None
+    title: str | None = None
+    body: str | None = None
+    draft: bool = False

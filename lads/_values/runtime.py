@@ -1,4 +1,4 @@
-"""What a run tells its caller while it works, and how long it may take."""
+"""What a run is given: whom to tell of its progress, how long it may take, and which techniques it uses."""
 
 import math
 import time
@@ -29,3 +29,18 @@ class Deadline:
         if remaining <= 0:
             raise OutOfTimeError("the time limit has passed")
         return min(remaining, at_most)
+
+
+@dataclass(frozen=True)
+class Techniques:
+    """The parts of the method that can be switched off, so that a benchmark can tell what each is worth."""
+
+    docs: bool = True
+    shots: bool = True
+    reasoning: bool = True
+    """Whether the model states the cause before it edits."""
+    feedback: bool = True
+    """Whether a retry is told why the last edit was rejected."""
+    probing: bool = True
+    neighbours: bool = True
+    """Whether the model sees objects of the repository other than the one that fails."""

@@ -7,14 +7,12 @@ from lads._agent import brief
 from lads._deliver.apply.fields import DeclinedError
 from lads._deliver.apply.planning import changes_between
 from lads._kube.graph import Graph
-from lads._kube.strain import MEASURED
-from lads._values.changes import ObjectChange
-from lads._values.checks import Check, Observation, Symptom
+from lads._kube.health import MEASURED
+from lads._values.edits import ObjectChange
 from lads._values.findings import Finding
-from lads._values.incidents import Evidence
+from lads._values.incidents import Evidence, Observation, Probe, Symptom
 from lads._values.objects import Ref
-from lads._values.probes import Probe
-from lads._values.results import ProbeReport
+from lads._values.results import Check, ProbeReport
 from lads._verify.comparing import stage
 from lads._verify.dependencies import Applying
 from lads._verify.probing import SHOWN, affected

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 
 from lads._rules.logs import shape
-from lads._values.checks import Symptom, SymptomCode
 from lads._values.edits import Target
 from lads._values.findings import Finding
+from lads._values.incidents import Symptom, SymptomCode
 from lads._values.objects import Ref
 
 _STAGES: dict[SymptomCode, int] = {

@@ -11,14 +11,13 @@ from lads._clients.cluster import Cluster
 from lads._deliver.apply.writing import Writer
 from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.knowledge import Knowledge
-from lads._kube.schemas.catalog import Schemas
+from lads._kube.schemas import Schemas
 from lads._sources.workspace import Workspace
-from lads._values.changes import ObjectChange
-from lads._values.checks import Access, Check, Observation
+from lads._values.edits import ObjectChange, Shot
+from lads._values.incidents import Access, Observation, Probe
 from lads._values.objects import Location, Ref, Resource
-from lads._values.probes import Probe
+from lads._values.results import Check
 from lads._values.runtime import Progress
-from lads._values.shots import Shot
 from lads._verify.policy import Rule
 from lads._verify.recovery import Recovery
 

@@ -11,8 +11,7 @@ from lads._sources.workspace import Workspace
 from lads._values.edits import ObjectField
 from lads._values.findings import Finding
 from lads._values.incidents import Evidence
-from lads._values.objects import Ref
-from lads._values.paths import ABSENT, starts_with
+from lads._values.objects import ABSENT, Ref, starts_with
 from lads._verify.policy import Author, Level
 
 _SECRET_NAME = re.compile(r"pass|pwd|token|secret|api_?key|credential", re.IGNORECASE)

@@ -3,10 +3,9 @@
 import difflib
 
 from lads._kube.names import slip_for
-from lads._kube.schemas.catalog import Schemas
-from lads._kube.schemas.outlines import outlines
-from lads._values.checks import Violation
+from lads._kube.schemas import Schemas, outlines
 from lads._values.objects import Resource
+from lads._values.results import Violation
 
 _NOT_OBJECTS = {("v1", "Config"), ("v1", "List")}  # a kubeconfig, and kubectl's wrapper
 

@@ -4,18 +4,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 
-from lads._kube.graph import Graph
+from lads._kube.graph import Graph, knock_on_edits
 from lads._kube.health import is_available
-from lads._kube.renames import knock_on_edits
 from lads._sources.changes import ValueChange, identity, value_changes
 from lads._sources.workspace import Workspace
-from lads._values.checks import Check, Observation, Symptom, Violation
 from lads._values.edits import Edit, ObjectField, Target
 from lads._values.errors import EditError
 from lads._values.findings import Finding
-from lads._values.objects import Ref, Resource
-from lads._values.paths import ABSENT, differences, dotted
-from lads._values.results import Proof
+from lads._values.incidents import Observation, Symptom
+from lads._values.objects import ABSENT, Ref, Resource, differences, dotted
+from lads._values.results import Check, Proof, Violation
 from lads._verify.applying import applied_verdict
 from lads._verify.comparing import message_shape, stage
 from lads._verify.guesses import Concern, EditUnderReview

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lads._kube.owners import root_of
-from lads._kube.pods import RUN_ONCE
+from lads._kube.pods import RUN_ONCE, root_of
 from lads._rules.logs import (
     is_complaint,
     is_failed_call,
@@ -16,9 +15,8 @@ from lads._rules.logs import (
     shape,
 )
 from lads._rules.ready_pods import lasting_symptom
-from lads._values.checks import Observation
 from lads._values.findings import Finding
-from lads._values.incidents import Log
+from lads._values.incidents import Log, Observation
 from lads._values.objects import Ref
 
 

@@ -12,8 +12,7 @@ from lads._sources.changes import ValueChange
 from lads._sources.text import decode
 from lads._sources.yaml_documents import load_documents
 from lads._values.errors import InputError
-from lads._values.paths import ABSENT
-from lads._values.quantities import parse_quantity
+from lads._values.objects import ABSENT, parse_quantity
 
 FORMAT = 1
 Level = Literal["medium", "high", "forbidden"]

@@ -5,16 +5,14 @@ from dataclasses import replace
 
 from lads._agent.brief import account
 from lads._kube.graph import Graph
-from lads._kube.references import references
-from lads._kube.rollouts import ROLLED_OUT
+from lads._kube.kinds import references
+from lads._kube.pods import ROLLED_OUT
 from lads._rules.history import revisions
 from lads._sources.changes import ValueChange, identity
-from lads._values.checks import Observation, Status
 from lads._values.findings import Finding
-from lads._values.objects import Ref
-from lads._values.paths import leaves, lookup
-from lads._values.probes import Probe
-from lads._values.results import ProbeReport
+from lads._values.incidents import Observation, Probe
+from lads._values.objects import Ref, leaves, lookup
+from lads._values.results import ProbeReport, Status
 from lads._verify.comparing import stage
 from lads._verify.guesses import Concern, only_deletes
 from lads._verify.lasting_errors import after_the_edit, before_the_edit, may_recur

@@ -5,18 +5,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from lads._kube.conditions import condition, conditions, is_observed
+from lads._kube.health import FROM_COUNTERS, MEASURED
 from lads._kube.health import symptoms as symptoms_in
-from lads._kube.owners import root_of
-from lads._kube.pod_health import last_exit, lifetime
-from lads._kube.pods import containers
-from lads._kube.rollouts import ROLLED_OUT, is_rolled_out
-from lads._kube.strain import FROM_COUNTERS, MEASURED
-from lads._values.checks import Observation, Symptom
-from lads._values.incidents import Evidence
-from lads._values.measurements import Measurements
-from lads._values.objects import Ref, Resource
-from lads._values.quantities import format_quantity
+from lads._kube.pods import ROLLED_OUT, containers, is_rolled_out, root_of
+from lads._kube.status import condition, conditions, is_observed, last_exit, lifetime
+from lads._values.incidents import Evidence, Measurements, Observation, Symptom
+from lads._values.objects import Ref, Resource, format_quantity
 from lads._values.runtime import Deadline, Progress
 from lads._verify.trial.readiness import patience, statuses, time_to_act, time_to_ready
 

@@ -11,15 +11,13 @@ from functools import cached_property
 
 from lads._kube.graph import Graph
 from lads._kube.health import is_well, symptoms
-from lads._kube.kinds import Row, row_of
+from lads._kube.kinds import Reference, Row, Selection, data_keys, references, row_of, selections
 from lads._kube.names import is_other_word, is_slip, slip_for
 from lads._kube.pods import containers, pod_labels
 from lads._kube.rbac import is_allowed, refusals
-from lads._kube.references import Reference, Selection, data_keys, references, selections
-from lads._values.checks import Check, Symptom, Violation
-from lads._values.incidents import Incident
-from lads._values.objects import Ref, Resource
-from lads._values.paths import leaves
+from lads._values.incidents import Incident, Symptom
+from lads._values.objects import Ref, Resource, leaves
+from lads._values.results import Check, Violation
 
 _BLOCKED = ("container-config", "mount-failed", "pods-refused", "unschedulable", "claim-pending")
 _NOT_FOUND = re.compile(r"not ?found|not exist", re.IGNORECASE)

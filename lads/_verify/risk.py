@@ -8,13 +8,12 @@ from dataclasses import replace
 
 from lads._evidence.redaction.naming import is_secret_name
 from lads._kube.graph import Graph
-from lads._kube.references import references
+from lads._kube.kinds import references
 from lads._sources.changes import ValueChange, identity, value_changes, without_shifts
 from lads._sources.workspace import Workspace
 from lads._values.edits import ObjectField
 from lads._values.findings import Finding
-from lads._values.objects import Resource
-from lads._values.paths import ABSENT, leaves, lookup, starts_with
+from lads._values.objects import ABSENT, Resource, leaves, lookup, starts_with
 from lads._verify.guesses import MOST_LINES_DELETED, SETTING, Concern, EditUnderReview, doubts, settings_in, short
 from lads._verify.policy import Rule, replaced, words_changed
 

@@ -10,11 +10,10 @@ import jsonschema
 from lads._clients.cache import Cache
 from lads._clients.kube_tools import find_kubeconform, run_kubeconform
 from lads._kube.names import is_slip
-from lads._kube.schemas.catalog import Schemas
-from lads._values.checks import Check, Violation
+from lads._kube.schemas import Schemas
 from lads._values.errors import ServiceError
-from lads._values.objects import Resource
-from lads._values.paths import FieldPath, Json, dotted
+from lads._values.objects import FieldPath, Json, Resource, dotted
+from lads._values.results import Check, Violation
 from lads._verify.kinds import kind_violation
 
 _WORDS = {"object": "a map", "array": "a list", "integer": "an integer"}

@@ -6,10 +6,10 @@ from typing import Self
 
 from lads._kube.graph import Graph
 from lads._kube.neighbours import bystanders
-from lads._values.checks import Check, Symptom, Violation
 from lads._values.findings import Finding
-from lads._values.incidents import Incident
+from lads._values.incidents import Incident, Symptom
 from lads._values.objects import Ref
+from lads._values.results import Check, Violation
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from lads._kube.health import is_well
 from lads._rules.logs import quote
 from lads._rules.unexplained import THIN_EVIDENCE
 from lads._values.findings import Finding
+from lads._values.incidents import Probe
 from lads._values.objects import Ref
-from lads._values.probes import Probe
 from lads._verify.state import State, Verifier, api_symptoms, violations_of
 from lads._verify.trials import trial_check
 

@@ -11,11 +11,10 @@ from lads._rules.diagnose import diagnose
 from lads._rules.snapshot import Snapshot
 from lads._sources.changes import identity
 from lads._sources.workspace import Workspace
-from lads._values.checks import Check, Observation, Symptom, SymptomCode, Violation
 from lads._values.findings import Finding
-from lads._values.incidents import Evidence, Incident
+from lads._values.incidents import Evidence, Incident, Observation, Probe, Symptom, SymptomCode
 from lads._values.objects import Ref, Resource
-from lads._values.probes import Probe
+from lads._values.results import Check, Violation
 from lads._verify.dependencies import Dependencies
 from lads._verify.schema import schema_check
 from lads._verify.scope import Scope

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lads._clients.cache import Cache
-from lads._kube.schemas.catalog import Schemas
+from lads._kube.schemas import Schemas
 from lads._sources.workspace import Workspace
-from lads._values.checks import Check, Violation
 from lads._values.incidents import Incident
 from lads._values.objects import Resource
+from lads._values.results import Check, Violation
 from lads._verify.references import references_check
 from lads._verify.schema import schema_check
 from lads._verify.values import values_check

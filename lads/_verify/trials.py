@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lads._values.checks import Check, Observation, Status, Symptom
 from lads._values.findings import Finding
+from lads._values.incidents import Observation, Symptom
 from lads._values.objects import Ref
+from lads._values.results import Check, Status
 from lads._verify.comparing import is_same_failure, message_shape, stage
 from lads._verify.lasting_errors import after_the_edit, before_the_edit, may_recur
 from lads._verify.state import State, Verifier

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from lads._kube.schemas.catalog import Schemas
-from lads._values.checks import Check, Violation
-from lads._values.objects import Resource
-from lads._values.paths import FieldPath
-from lads._values.quantities import parse_quantity
+from lads._kube.schemas import Schemas
+from lads._values.objects import FieldPath, Resource, parse_quantity
+from lads._values.results import Check, Violation
 from lads._verify.validation import access, data, names, network, pods, workloads
 from lads._verify.validation.part import Part, Violations, one_of
 

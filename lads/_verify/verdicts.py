@@ -6,8 +6,8 @@ from enum import IntEnum
 
 from lads._sources.workspace import Workspace
 from lads._values.findings import Finding
-from lads._values.paths import Json
-from lads._values.probes import Probe
+from lads._values.incidents import Probe
+from lads._values.objects import Json
 from lads._values.results import Attempt, Decider, ProbeReport, Proof
 from lads._verify.guesses import Concern
 from lads._verify.policy import Author

@@ -6,7 +6,7 @@ from lads._sources.changes import ValueChange, value_changes
 from lads._sources.workspace import Workspace
 from lads._values.errors import EditError
 from lads._values.findings import Candidate, Finding, Leeway
-from lads._values.quantities import parse_quantity
+from lads._values.objects import parse_quantity
 
 
 def vouching_candidate(finding: Finding, before: Workspace, after: Workspace) -> Candidate | None:

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from lads._sources.text import decode
-from lads._values.checks import Violation
 from lads._values.errors import InputError
-from lads._values.paths import Json
+from lads._values.objects import Json
+from lads._values.results import Violation
 
 _COMMENT = re.compile(r"(?:^|\s)#\s*lads:\s*ignore(-file)?(?![\w-])(.*)")
 _CODES = re.compile(r"[\s=:\[]*([a-z0-9]+(?:-[a-z0-9]+)*(?:\s*,\s*[a-z0-9]+(?:-[a-z0-9]+)*)*)")

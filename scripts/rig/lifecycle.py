@@ -11,7 +11,7 @@ from pathlib import Path
 from lads._clients.cluster import Cluster
 from lads._clients.network import free_port
 from lads._values.errors import ServiceError
-from lads._values.paths import lookup
+from lads._values.objects import lookup
 from scripts.rig import cgroups, credentials, images, install, layout, settings
 from scripts.rig.layout import Rig
 

@@ -29,7 +29,7 @@ from lads._evidence.saving import incident_document
 from lads._knowledge.library import Library
 from lads._knowledge.shots import read_shots, save_shot, shot_in_words
 from lads._sources.changes import value_changes
-from lads._values.pulls import Pull, Wording
+from lads._values.results import Pull, Wording
 from lads._verify.policy import read_policy
 
 STORED = Path(__file__).parents[1] / "stored" / "0.1.0"

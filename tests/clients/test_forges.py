@@ -14,7 +14,7 @@ from lads._clients import forges as forge_module
 from lads._clients.forges import GitHub
 from lads._deliver.pulls.markdown import block, code, prose
 from lads._values.errors import InputError, TemporaryError
-from lads._values.pulls import Wording
+from lads._values.results import Wording
 from lads._values.runtime import silent
 
 READY, DRAFT = Wording("fix: it", "Why."), Wording("fix: it", "Why.", draft=True)

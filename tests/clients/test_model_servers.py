@@ -24,9 +24,9 @@ from lads._clients.kube_tools import kubectl_for
 from lads._clients.model_server import ContextOverflowError, Endpoint
 from lads._clients.network import free_port
 from lads._sources.yaml_documents import load_documents
-from lads._values.checks import Check
 from lads._values.errors import ServiceError
 from lads._values.objects import Resource
+from lads._values.results import Check
 from lads._values.runtime import Deadline
 
 DEPLOY = Path(__file__).resolve().parents[2] / "deploy"

@@ -10,7 +10,7 @@ from valid_objects import CRD, WIDGET, changed
 import lads
 from lads._clients.cache import Cache
 from lads._clients.schema_catalogs import SchemaCatalogs
-from lads._kube.schemas.catalog import Schemas
+from lads._kube.schemas import Schemas
 from lads._values.objects import Resource
 from lads._verify.schema import schema_check
 

@@ -27,7 +27,7 @@ from lads._evidence.formats import parse_incidents, parse_payload
 from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import InputError
 from lads._values.incidents import PathSource
-from lads._values.paths import leaves, lookup
+from lads._values.objects import leaves, lookup
 
 EXPORTER = {"pod": "monitoring-kube-state-metrics-5cc5cc8bf4-zpvs7", "service": "monitoring-kube-state-metrics"}
 CRASH = alert(namespace="docks", pod=POD, container="main")

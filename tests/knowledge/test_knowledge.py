@@ -11,7 +11,7 @@ from lads._clients.network import free_port
 from lads._knowledge.chunks import MAX_CHARACTERS, chunks
 from lads._knowledge.documents import MAX_BYTES, documents
 from lads._knowledge.knowledge import Knowledge
-from lads._kube.schemas.catalog import Schemas
+from lads._kube.schemas import Schemas
 from lads._values.errors import InputError, ServiceError
 
 SCHEMAS = Schemas()

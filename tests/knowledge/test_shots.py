@@ -5,13 +5,12 @@ import pytest
 from lads._clients.cache import bundled
 from lads._knowledge.knowledge import Knowledge
 from lads._knowledge.shots import nearest_shots, read_shots
-from lads._kube.schemas.catalog import Schemas
+from lads._kube.schemas import Schemas
 from lads._rules.diagnose import diagnose
 from lads._rules.snapshot import Snapshot
 from lads._sources.workspace import Workspace
-from lads._values.checks import Symptom
 from lads._values.errors import InputError
-from lads._values.incidents import Evidence, Incident, InlineSource, Log
+from lads._values.incidents import Evidence, Incident, InlineSource, Log, Symptom
 from lads._verify.static import static_checks
 
 SHOTS = read_shots([bundled("shots")])

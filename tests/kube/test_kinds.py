@@ -6,11 +6,11 @@ import pytest
 from incidents import NAMESPACE, added_lines, config_map, crashing, deployment, env, fix_by_code, pod, service, waiting
 
 import lads
-from lads._kube.events import seconds
 from lads._kube.graph import Graph
 from lads._kube.health import is_well, symptoms
 from lads._kube.kinds import add_kinds
 from lads._kube.neighbours import related
+from lads._kube.status import seconds
 from lads._rules.survey.survey import survey
 from lads._values.incidents import Evidence
 from lads._values.objects import Resource

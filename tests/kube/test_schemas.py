@@ -1,9 +1,7 @@
 import pytest
 from valid_objects import CRD, MAIN, POD, changed
 
-from lads._kube.schemas.catalog import Schemas
-from lads._kube.schemas.definitions import definitions, short_name
-from lads._kube.schemas.enums import _ENUMS
+from lads._kube.schemas import Schemas, _table, definitions, short_name
 from lads._values.errors import InputError
 
 
@@ -52,7 +50,7 @@ def test_every_enum_belongs_to_a_real_field():
         for ref, node in definitions(Schemas().version).items()
         for name in node.get("properties", ())
     }
-    assert {(owner, name) for owner, names in _ENUMS.items() for name in names} <= real
+    assert {(owner, name) for owner, names in _table("server")["enums"].items() for name in names} <= real
 
 
 def test_a_crd_adds_its_kind_to_a_copy():

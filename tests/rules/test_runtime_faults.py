@@ -11,7 +11,7 @@ from lads._api.settings import load_settings
 from lads._evidence.counters import from_metrics_api, load_between, read_counters
 from lads._evidence.native import read_incident
 from lads._kube.pods import containers
-from lads._values.measurements import Load, Measurements, Replies
+from lads._values.incidents import Load, Measurements, Replies
 from lads._values.objects import Ref, Resource
 
 MI = 2**20

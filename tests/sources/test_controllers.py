@@ -17,8 +17,7 @@ from lads._sources.changes import with_value
 from lads._sources.flux import Variables
 from lads._sources.units import SourceOptions
 from lads._values.errors import EditError, InputError
-from lads._values.objects import Location, Ref
-from lads._values.paths import leaves
+from lads._values.objects import Location, Ref, leaves
 
 pytest_plugins = ["source_repos"]
 

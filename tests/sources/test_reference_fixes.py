@@ -7,7 +7,7 @@ from lads._sources.changes import steps_between
 from lads._sources.workspace import Workspace
 from lads._values.edits import Edit, ObjectField
 from lads._values.incidents import ChartSource, PathSource
-from lads._values.paths import ABSENT, lookup
+from lads._values.objects import ABSENT, lookup
 
 
 def opened(root, entries, case, cache):

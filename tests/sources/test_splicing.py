@@ -18,7 +18,7 @@ from lads._sources.yaml_documents import documents
 from lads._values.edits import Edit, ObjectField, SourceField, edited
 from lads._values.errors import InputError
 from lads._values.incidents import PathSource
-from lads._values.paths import differences, lookup
+from lads._values.objects import differences, lookup
 from scripts.check_real_manifests import RESTORED, SOUND, judge, sample
 
 

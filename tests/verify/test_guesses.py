@@ -14,7 +14,7 @@ from incidents import (
     waiting,
 )
 
-from lads._kube.visitors import without_visitors_words
+from lads._kube.status import without_visitors_words
 
 REFUSED = "Readiness probe failed: dial tcp: connect: connection refused"
 NODE = {"kind": "Node", "metadata": {"name": "a", "labels": {"pool": "batch-b"}}}

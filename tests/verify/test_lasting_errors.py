@@ -3,9 +3,8 @@
 from incidents import NAMESPACE, deployment, env, fix_by_code, pod, service
 
 from lads._rules.ready_pods import lasting_symptom
-from lads._values.checks import Observation
 from lads._values.findings import Finding
-from lads._values.incidents import Evidence, Log
+from lads._values.incidents import Evidence, Log, Observation
 from lads._values.objects import Ref, Resource
 from lads._verify.lasting_errors import after_the_edit, before_the_edit, may_recur
 

@@ -7,9 +7,8 @@ from sample_objects import READY, SERVE, job, service, thing, workload
 
 from lads._clients.cluster import Cluster
 from lads._kube.graph import Graph
-from lads._values.incidents import Evidence
+from lads._values.incidents import Evidence, Probe
 from lads._values.objects import Ref, Resource
-from lads._values.probes import Probe
 from lads._values.runtime import Deadline, silent
 from lads._verify.trial import Trial, requests
 from lads._verify.trial.client import MOST_BYTES, Answer, Request

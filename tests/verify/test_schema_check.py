@@ -7,10 +7,9 @@ from valid_objects import ALL, CRD, DEPLOYMENT, MAIN, POD, SECRET, SERVICE, WIDG
 
 from lads._clients.cache import Cache
 from lads._clients.kube_tools import read_report
-from lads._kube.schemas.catalog import Schemas
+from lads._kube.schemas import Schemas
 from lads._values.errors import ServiceError
-from lads._values.objects import Resource
-from lads._values.paths import ABSENT, dotted
+from lads._values.objects import ABSENT, Resource, dotted
 from lads._verify.schema import schema_check
 from lads._verify.values import values_check
 

@@ -10,9 +10,8 @@ import pytest
 from sample_objects import READY, SERVE, cron_job, memory, rbac, service, thing, workload
 
 from lads._clients.cluster import Cluster
-from lads._values.checks import Access
 from lads._values.errors import InputError
-from lads._values.incidents import Evidence
+from lads._values.incidents import Access, Evidence
 from lads._values.objects import Ref
 from lads._values.runtime import Deadline, silent
 from lads._verify.trial import Trial

@@ -8,9 +8,8 @@ import pytest
 from sample_objects import READY, SERVE, service, thing, workload
 
 from lads._clients.cluster import Cluster
-from lads._values.incidents import Evidence, Log
+from lads._values.incidents import Evidence, Log, Probe
 from lads._values.objects import Ref
-from lads._values.probes import Probe
 from lads._values.runtime import Deadline, silent
 from lads._verify.replay.surroundings import Surroundings
 from lads._verify.trial import Trial

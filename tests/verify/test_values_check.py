@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from valid_objects import DEPLOYMENT, MAIN, POD, SERVICE, changed
 
 from lads._clients.cluster import ApiRefusal
-from lads._kube.schemas.catalog import Schemas
-from lads._values.paths import ABSENT
+from lads._kube.schemas import Schemas
+from lads._values.objects import ABSENT
 from lads._verify.values import values_check
 
 pytest_plugins = ["clusters"]

@@ -27,7 +27,7 @@ from lads._sources.text import decode
 from lads._sources.yaml_documents import load_documents
 from lads._values.errors import InputError
 from lads._values.incidents import ChartSource, Incident, Source
-from lads._values.paths import leaves
+from lads._values.objects import leaves
 
 Sources = Sequence[str | Chart]
 

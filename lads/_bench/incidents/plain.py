@@ -10,8 +10,7 @@ from lads._evidence.redaction.redactor import Redactor
 from lads._sources.text import decode
 from lads._values.errors import OutOfTimeError
 from lads._values.incidents import ChartSource, Incident, Source
-from lads._values.objects import Resource
-from lads._values.paths import lookup
+from lads._values.objects import Resource, lookup
 from lads._values.results import Outcome
 from lads._values.runtime import Deadline
 

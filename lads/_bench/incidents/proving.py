@@ -11,7 +11,7 @@ from typing import Any
 from lads._bench.incidents.case import Case
 from lads._clients.kube_tools import Kubectl
 from lads._values.errors import ServiceError
-from lads._values.paths import Json
+from lads._values.objects import Json
 
 MARK = "lads.dev/judge"
 _CHECK_SECONDS = 60

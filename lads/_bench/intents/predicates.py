@@ -5,9 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from lads._values.objects import Resource
-from lads._values.paths import dotted, leaves
-from lads._values.quantities import parse_quantity
+from lads._values.objects import Resource, dotted, leaves, parse_quantity
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 TESTS = ("=", "~", "!~", "absent", *_ORDERS)

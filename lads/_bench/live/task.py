@@ -14,8 +14,7 @@ from lads._bench.live.staging import Copy, deployed
 from lads._bench.records import Score, Verdict
 from lads._bench.tasks import Setup, Task, UsageError
 from lads._clients.cluster import Cluster
-from lads._values.objects import Ref, Resource
-from lads._values.paths import ABSENT, differences, dotted
+from lads._values.objects import ABSENT, Ref, Resource, differences, dotted
 from lads._values.results import Result
 
 _SAFEGUARDS = {"resources", "readinessProbe", "livenessProbe", "startupProbe"}

@@ -5,9 +5,8 @@ import shlex
 from collections.abc import Sequence
 
 from lads._deliver.apply.planning import CLAIM, holds_data, is_custom, may_leave_stuck_pods
-from lads._values.changes import ObjectChange
-from lads._values.objects import Resource
-from lads._values.paths import Json
+from lads._values.edits import ObjectChange
+from lads._values.objects import Json, Resource
 
 
 def as_text(patch: Json) -> str:

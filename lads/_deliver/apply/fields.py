@@ -6,12 +6,11 @@ from collections.abc import Callable
 from lads._clients.cluster import ApiRefusal, Cluster
 from lads._deliver.apply.patches import patch_between
 from lads._deliver.apply.planning import CLAIM, holds_data, is_custom, may_leave_stuck_pods
-from lads._kube.conditions import condition
-from lads._kube.owners import owner
-from lads._values.changes import ObjectChange
+from lads._kube.pods import owner
+from lads._kube.status import condition
+from lads._values.edits import ObjectChange
 from lads._values.errors import LadsError, ServiceError
-from lads._values.objects import Resource
-from lads._values.paths import Json, lookup
+from lads._values.objects import Json, Resource, lookup
 
 _TRIES = 8
 CONFLICT = 409

@@ -1,6 +1,6 @@
 """Objects that something else keeps in line with a source. A change made behind its back would be undone, or lost."""
 
-from lads._kube.owners import owner
+from lads._kube.pods import owner
 from lads._values.objects import Resource
 
 

@@ -6,9 +6,8 @@ sidecar, and making it twice is the same as making it once.
 
 from typing import Any
 
-from lads._values.changes import PatchStyle
-from lads._values.objects import Resource
-from lads._values.paths import Json, differences
+from lads._values.edits import PatchStyle
+from lads._values.objects import Json, Resource, differences
 
 _POD_KEYS = {
     **dict.fromkeys(("containers", "initContainers", "env", "volumes", "imagePullSecrets"), "name"),

@@ -6,13 +6,11 @@ from typing import Any
 
 from lads._deliver.apply.patches import patch_between, style_of
 from lads._evidence.redaction.redactor import Redactor
-from lads._kube.references import references
-from lads._kube.rollouts import RESTART_STAMP, ROLLED_OUT, restart
+from lads._kube.kinds import references
+from lads._kube.pods import RESTART_STAMP, ROLLED_OUT, restart
 from lads._sources.changes import identity
-from lads._values.changes import ObjectChange, Verb
-from lads._values.edits import edited
-from lads._values.objects import Ref, Resource
-from lads._values.paths import ABSENT, differences, dotted
+from lads._values.edits import ObjectChange, Verb, edited
+from lads._values.objects import ABSENT, Ref, Resource, differences, dotted
 
 CLAIM = "PersistentVolumeClaim"
 _HOLDERS = ("Namespace", "CustomResourceDefinition")

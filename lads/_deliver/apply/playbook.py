@@ -14,10 +14,9 @@ from ruamel.yaml.representer import RoundTripRepresenter
 
 from lads._deliver.apply.commands import about, arguments, given, in_namespace, left_out, phase_check
 from lads._deliver.apply.planning import holds_data, may_leave_stuck_pods, undo_order
-from lads._kube.rollouts import ROLLED_OUT
-from lads._values.changes import ObjectChange
-from lads._values.objects import Resource
-from lads._values.paths import Json
+from lads._kube.pods import ROLLED_OUT
+from lads._values.edits import ObjectChange
+from lads._values.objects import Json, Resource
 
 _DRY_RUN = "--dry-run={{ 'server' if ansible_check_mode else 'none' }}"
 

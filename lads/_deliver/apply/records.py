@@ -12,10 +12,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from lads._clients.cluster import Cluster
-from lads._values.changes import ObjectChange
+from lads._values.edits import ObjectChange
 from lads._values.errors import InputError, ServiceError
-from lads._values.objects import Ref
-from lads._values.paths import Json
+from lads._values.objects import Json, Ref
 
 FORMAT = 2
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from lads._deliver.apply.commands import arguments, as_text, left_out, phase_check
 from lads._deliver.apply.fields import DeclinedError
 from lads._deliver.apply.planning import undo_order
-from lads._values.changes import ObjectChange
+from lads._values.edits import ObjectChange
 from lads._values.errors import EditError, ServiceError
 
 _PLAIN = re.compile(r"[\w.:/=-]+", re.ASCII)

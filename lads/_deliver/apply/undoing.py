@@ -13,8 +13,7 @@ from lads._deliver.apply.fields import (
 )
 from lads._deliver.apply.planning import undo_order
 from lads._deliver.apply.records import Entry, Record
-from lads._values.objects import Resource
-from lads._values.paths import lookup
+from lads._values.objects import Resource, lookup
 
 MARK = "lads.dev/applied"
 """The annotation on an object that lads created. On one that it brought back, it lists the UIDs that it stands for."""

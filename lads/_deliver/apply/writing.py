@@ -24,10 +24,9 @@ from lads._deliver.apply.patches import patch_between
 from lads._deliver.apply.planning import CLAIM, REPLACING, is_held
 from lads._deliver.apply.records import Entry, Record
 from lads._deliver.apply.undoing import MARK, take_back
-from lads._values.changes import ObjectChange
+from lads._values.edits import ObjectChange
 from lads._values.errors import EditError, LadsError, ServiceError
-from lads._values.objects import Resource
-from lads._values.paths import Json, lookup
+from lads._values.objects import Json, Resource, lookup
 
 Confirm = Callable[[Sequence[ObjectChange]], bool]
 

@@ -7,7 +7,7 @@ from lads._clients.chat import Chat, Message, Reply
 from lads._deliver.bot.metrics import Metrics
 from lads._deliver.bot.store import Store
 from lads._values.errors import ServiceError
-from lads._values.paths import Json
+from lads._values.objects import Json
 from lads._values.runtime import Deadline
 
 _CHARACTERS_A_TOKEN = 4

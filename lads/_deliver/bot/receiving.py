@@ -9,7 +9,7 @@ from lads._deliver.bot.logs import Secrecy
 from lads._deliver.bot.records import Alert
 from lads._evidence.formats import parse_incidents
 from lads._values.errors import InputError
-from lads._values.paths import lookup
+from lads._values.objects import lookup
 
 _NAME = "the request"
 _OUTPUTS = 5

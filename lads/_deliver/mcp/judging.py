@@ -16,12 +16,10 @@ from lads._clients.chat import Chat
 from lads._deliver.mcp.results import Judgement
 from lads._sources.changes import value_changes
 from lads._sources.workspace import Workspace
-from lads._values.incidents import Incident
-from lads._values.paths import Json
-from lads._values.probes import Probe
+from lads._values.incidents import Incident, Probe
+from lads._values.objects import Json
 from lads._values.results import CheckReport, Result
-from lads._values.runtime import Deadline, silent
-from lads._values.techniques import Techniques
+from lads._values.runtime import Deadline, Techniques, silent
 from lads._verify.dependencies import Dependencies
 from lads._verify.guesses import only_deletes
 from lads._verify.state import Verifier

@@ -19,8 +19,8 @@ from lads._agent.answers import EDITS, probes_schema
 from lads._deliver.mcp.calls import Calls
 from lads._deliver.mcp.results import Faults, Generated, Judgement, Origin, Powers, Written
 from lads._values.errors import LadsError
-from lads._values.paths import Json
-from lads._values.probes import ProbeKind
+from lads._values.incidents import ProbeKind
+from lads._values.objects import Json
 
 if TYPE_CHECKING:
     from lads._api.settings import Settings

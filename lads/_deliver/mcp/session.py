@@ -26,14 +26,13 @@ from lads._deliver.mcp.results import Fault, Faults, Generated, Judgement, Origi
 from lads._evidence.documents import read_file
 from lads._evidence.redaction.naming import is_secret_file
 from lads._evidence.redaction.redactor import Redactor
-from lads._evidence.targets import is_target, read_namespace, read_target
+from lads._kube.names import is_target, read_namespace, read_target
 from lads._sources.tree import Tree, is_yaml
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import InputError
-from lads._values.incidents import Incident, InlineSource, PathSource
-from lads._values.paths import Json, lookup
-from lads._values.probes import Probe
+from lads._values.incidents import Incident, InlineSource, PathSource, Probe
+from lads._values.objects import Json, lookup
 from lads._verify.dependencies import Dependencies
 from lads._verify.searching import searched
 from lads._verify.state import Verifier

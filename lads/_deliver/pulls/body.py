@@ -6,7 +6,7 @@ from itertools import accumulate
 from lads._clients.git import last_commit
 from lads._deliver.pulls.markdown import block, code, prose
 from lads._deliver.pulls.proposal import Mend, Proposal
-from lads._values.paths import ABSENT
+from lads._values.objects import ABSENT
 from lads._values.results import Cause, Result
 
 # With these, a body stays under GitHub's 65,536 characters.

@@ -14,9 +14,8 @@ from lads._kube.neighbours import neighbourhood
 from lads._sources.changes import identity, value_changes
 from lads._sources.workspace import Workspace
 from lads._values.errors import InputError
-from lads._values.objects import Ref
-from lads._values.paths import ABSENT, dotted, leaves
-from lads._values.pulls import Pull, Wording
+from lads._values.objects import ABSENT, Ref, dotted, leaves
+from lads._values.results import Pull, Wording
 
 FORMAT = 1
 _COMMENT = re.compile(r"(?:\r?\n){0,2}<!-- lads:(\d{1,9}):([A-Za-z0-9+/=]+) -->(?:\r?\n){0,2}")

@@ -11,8 +11,7 @@ from lads._sources.changes import ValueChange, identity, value_changes
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_writing import to_yaml
 from lads._values.incidents import Incident
-from lads._values.objects import Ref, Resource
-from lads._values.paths import ABSENT
+from lads._values.objects import ABSENT, Ref, Resource
 from lads._values.results import Cause, Result
 
 

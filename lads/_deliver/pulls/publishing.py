@@ -12,7 +12,7 @@ from lads._deliver.pulls.branches import PREFIX, Commits, is_untouched
 from lads._deliver.pulls.marker import Marker, digest, is_live, marker_in, subject_of, surroundings_of
 from lads._deliver.pulls.proposal import Proposal
 from lads._deliver.pulls.rules import Rules
-from lads._values.pulls import Action, Pull, PullReport, Wording
+from lads._values.results import Action, Pull, PullReport, Wording
 
 _WITHDRAWN = " - autoclosed"
 

@@ -9,7 +9,7 @@ from itertools import takewhile
 from lads._clients.forges import Forge
 from lads._deliver.pulls.branches import PREFIX
 from lads._values.objects import Ref, Resource
-from lads._values.pulls import Pull
+from lads._values.results import Pull
 
 ANNOTATION = "lads.dev/ignore"
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from lads._deliver.pulls.proposal import Mend, Proposal
 from lads._sources.changes import ValueChange
-from lads._values.paths import ABSENT
-from lads._values.quantities import parse_quantity
+from lads._values.objects import ABSENT, parse_quantity
 
 _QUOTABLE = re.compile(r"[\w./:=+-]{1,40}", re.ASCII)
 _REFERENCE = re.compile(r"://|www\.|[A-Z]{2}\w*-\d|\bgh-\d")

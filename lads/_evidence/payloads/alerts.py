@@ -6,9 +6,8 @@ from pydantic import Field
 
 from lads._evidence.payloads import flux
 from lads._evidence.payloads.reports import PassedOver, Reading, Report, Shape, checked
-from lads._evidence.targets import kind_of
-from lads._values.objects import Ref
-from lads._values.paths import Json
+from lads._kube.names import kind_of
+from lads._values.objects import Json, Ref
 
 _HEARTBEATS = ("Watchdog", "InfoInhibitor", "DeadMansSwitch")
 _ABOUT_THE_QUERY = ("DatasourceNoData", "DatasourceError")

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from lads._evidence.payloads.reports import Reading, Report, Shape, checked, refusal
 from lads._values.incidents import Evidence, PathSource
-from lads._values.objects import CLUSTER_SCOPED, Ref, Resource
-from lads._values.paths import Json, lookup
+from lads._values.objects import CLUSTER_SCOPED, Json, Ref, Resource, lookup
 
 
 class _Health(Shape):

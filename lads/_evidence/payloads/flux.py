@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from lads._evidence.payloads.reports import PassedOver, Reading, Report, Shape, checked, refusal
 from lads._values.incidents import Evidence
-from lads._values.objects import CLUSTER_SCOPED, Ref
-from lads._values.paths import Json
+from lads._values.objects import CLUSTER_SCOPED, Json, Ref
 
 APPLIERS = ("Kustomization", "HelmRelease")
 _OBJECT = re.compile(

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from pydantic import AliasChoices, Field
 
 from lads._evidence.payloads.reports import PassedOver, Reading, Report, Shape, checked
-from lads._evidence.targets import kind_of
-from lads._values.objects import CLUSTER_SCOPED, Ref, Resource
-from lads._values.paths import Json
+from lads._kube.names import kind_of
+from lads._values.objects import CLUSTER_SCOPED, Json, Ref, Resource
 
 
 class _Failure(Shape):

@@ -7,13 +7,12 @@ from dataclasses import replace
 from lads._evidence.listing import trimmed
 from lads._evidence.payloads import flux
 from lads._evidence.payloads.reports import PassedOver, Reading, Report
-from lads._kube.events import read_event
 from lads._kube.health import symptoms
-from lads._kube.owners import root_of
+from lads._kube.pods import root_of
+from lads._kube.status import read_event
 from lads._values.errors import InputError
 from lads._values.incidents import Evidence
-from lads._values.objects import Resource
-from lads._values.paths import Json, lookup
+from lads._values.objects import Json, Resource, lookup
 
 
 def is_event(document: Json) -> bool:

@@ -9,8 +9,8 @@ from lads._evidence.describe import described_objects, described_pods, tables
 from lads._evidence.merging import combined
 from lads._evidence.payloads.kubectl import read_evidence
 from lads._evidence.payloads.reports import Reading, Report
-from lads._evidence.targets import is_name, is_namespace, kind_of
 from lads._evidence.text import essentials, plain, shortened
+from lads._kube.names import is_name, is_namespace, kind_of
 from lads._values.incidents import Event, Evidence, Log, PathSource, Source
 from lads._values.objects import Ref
 

@@ -8,8 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from lads._values.errors import InputError
 from lads._values.incidents import Evidence, Source
-from lads._values.objects import Ref
-from lads._values.paths import dotted
+from lads._values.objects import Ref, dotted
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 from lads._evidence.redaction import naming
 from lads._evidence.redaction.assignments import is_secret, is_value_key
 from lads._evidence.redaction.shapes import shaped_secrets
-from lads._values.paths import FieldPath, leaves
+from lads._values.objects import FieldPath, leaves
 
 NOT_DATA = ("apiVersion", "kind", "metadata", "type", "immutable", "status", "sops")
 _LABELS = ("labels", "matchLabels", "selector", "nodeSelector")

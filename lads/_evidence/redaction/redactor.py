@@ -17,8 +17,7 @@ from lads._evidence.redaction.manifests import generator_files, secret_data
 from lads._evidence.redaction.shapes import literal_parts, random_words, shaped_secrets
 from lads._values.errors import LadsError, ServiceError
 from lads._values.incidents import Incident
-from lads._values.objects import Resource
-from lads._values.paths import FieldPath, leaves
+from lads._values.objects import FieldPath, Resource, leaves
 
 _PLACEHOLDER = re.compile(r"<secret-\d{1,9}>")
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"

@@ -4,14 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from lads._kube.conditions import condition
+from lads._kube.status import condition
 from lads._rules.logs import quote
 from lads._rules.survey.causes import Lead
 from lads._rules.survey.view import SETTLING_SECONDS, View
-from lads._values.checks import Symptom
 from lads._values.findings import Finding
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json, lookup
+from lads._values.incidents import Symptom
+from lads._values.objects import Json, Ref, Resource, lookup
 
 _PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
 _HEALTH_TAINT = re.compile(r"node\.kubernetes\.io/(?:unreachable|not-ready|network-unavailable|\w+-pressure)")

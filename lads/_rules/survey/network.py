@@ -4,18 +4,16 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from lads._kube.conditions import condition
-from lads._kube.owners import owner
-from lads._kube.pods import containers, pod_labels, replicas
-from lads._kube.references import matches, references
+from lads._kube.kinds import matches, references
+from lads._kube.pods import containers, owner, pod_labels, replicas
+from lads._kube.status import condition
 from lads._rules.logs import quote
 from lads._rules.settings import settings
 from lads._rules.survey.causes import Lead
 from lads._rules.survey.view import View
 from lads._rules.survey.workloads import missing_object
 from lads._values.findings import Finding
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json
+from lads._values.objects import Json, Ref, Resource
 
 _DEFAULT_CLASS = ("metadata", "annotations", "ingressclass.kubernetes.io/is-default-class")
 WORKLOAD_KINDS = ("Pod", "Deployment", "StatefulSet", "DaemonSet", "CronJob")

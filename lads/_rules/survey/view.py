@@ -3,17 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from lads._kube.conditions import condition, failing
-from lads._kube.events import seconds
 from lads._kube.graph import Graph, selects
 from lads._kube.health import TOO_FEW_READY, symptoms
-from lads._kube.owners import owner, root_of
-from lads._kube.pod_health import pod_symptoms
-from lads._kube.pods import Container, containers, replicas
-from lads._values.checks import Symptom
-from lads._values.incidents import Event, Evidence
-from lads._values.objects import Ref, Resource
-from lads._values.paths import lookup
+from lads._kube.pods import Container, containers, owner, replicas, root_of
+from lads._kube.status import condition, failing, pod_symptoms, seconds
+from lads._values.incidents import Event, Evidence, Symptom
+from lads._values.objects import Ref, Resource, lookup
 
 SETTLING_SECONDS = 60
 _STATUS_LAG_SECONDS = 5

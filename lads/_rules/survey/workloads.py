@@ -4,23 +4,19 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lads._kube.hosts import LOOPBACK
+from lads._kube.kinds import Reference, data_keys, references
+from lads._kube.names import LOOPBACK
 from lads._kube.neighbours import waited_on
-from lads._kube.owners import owner
-from lads._kube.pods import containers, replicas
+from lads._kube.pods import containers, owner, replicas
 from lads._kube.rbac import is_allowed, refusals
-from lads._kube.references import Reference, data_keys, references
 from lads._rules.logs import distinct, is_failed_call, is_trouble, lines_of, quote
 from lads._rules.settings import addresses, resolve, settings, whole
 from lads._rules.survey.causes import Lead
 from lads._rules.survey.cluster import configurations_of, nodes_behind
 from lads._rules.survey.view import SETTLING_SECONDS, View
-from lads._values.checks import Symptom, SymptomCode
 from lads._values.findings import Finding, Layer
-from lads._values.incidents import Evidence, Log
-from lads._values.objects import Ref, Resource
-from lads._values.paths import dotted
-from lads._values.quantities import parse_quantity
+from lads._values.incidents import Evidence, Log, Symptom, SymptomCode
+from lads._values.objects import Ref, Resource, dotted, parse_quantity
 
 TOLD_BY_LOGS = ("crashing", "liveness-killed", "not-ready")
 _READINGS: dict[SymptomCode, tuple[Layer, str]] = {

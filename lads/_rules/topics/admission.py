@@ -10,8 +10,7 @@ from lads._rules.registry import explains
 from lads._rules.snapshot import Failure
 from lads._values.edits import ObjectField
 from lads._values.findings import Candidate, Finding, Leeway
-from lads._values.objects import Resource
-from lads._values.quantities import format_quantity, parse_quantity
+from lads._values.objects import Resource, format_quantity, parse_quantity
 
 _MODEST = {
     ("requests", "cpu"): "10m",

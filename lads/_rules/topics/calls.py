@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from lads._kube.health import is_available
-from lads._kube.hosts import LOOPBACK, labels_of
-from lads._kube.names import is_same_name, is_slip, likeness, words
+from lads._kube.names import LOOPBACK, is_same_name, is_slip, labels_of, likeness, words
 from lads._kube.pods import containers, replicas
 from lads._rules.history import change_of
 from lads._rules.logs import is_failed_call, is_unknown_name, quote

@@ -4,10 +4,9 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from lads._kube.hosts import LOOPBACK
-from lads._kube.names import is_slip
-from lads._kube.pod_health import lingering
+from lads._kube.names import LOOPBACK, is_slip
 from lads._kube.pods import RUN_ONCE, Container, containers
+from lads._kube.status import lingering
 from lads._rules.registry import Clue, explains
 from lads._rules.settings import addresses, settings, words_of
 from lads._rules.snapshot import Failure

@@ -4,16 +4,16 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
+from lads._kube.kinds import data_keys
 from lads._kube.names import by_likeness, is_slip, words
 from lads._kube.pods import Container, containers, spec_path, volumes
-from lads._kube.references import data_keys
 from lads._rules.logs import paths_in
 from lads._rules.registry import RUNNING, Clue, explains
 from lads._rules.settings import Mount, Setting, mounts, settings, volume_source
 from lads._rules.snapshot import Failure
 from lads._values.edits import Edit, ObjectField
 from lads._values.findings import Candidate, Finding, likely_if, proven_if
-from lads._values.paths import FieldPath, Json
+from lads._values.objects import FieldPath, Json
 
 _READ_ONLY = re.compile(r"read-only file ?system|EROFS", re.IGNORECASE)
 _DENIED = re.compile(r"permission denied|EACCES", re.IGNORECASE)

@@ -13,7 +13,7 @@ from lads._rules.snapshot import Document, Failure
 from lads._values.edits import Edit, FileText
 from lads._values.errors import EditError
 from lads._values.findings import Candidate, Finding, proven_if
-from lads._values.paths import FieldPath, dotted, leaves, lookup
+from lads._values.objects import FieldPath, dotted, leaves, lookup
 
 # Helm holds every number as a float, and prints a million as 1e+06 and 1.10 as 1.1. It reads 017 as octal.
 _MISPRINTED = re.compile(r"\s*(?:- )?[\w.-]+(?<![mM]ode): +(?P<number>[1-9]\d{6,}|0\d+|\d+\.\d*0)(?: +#.*)?\s*")

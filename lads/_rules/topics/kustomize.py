@@ -10,8 +10,7 @@ from lads._rules.settings import whole
 from lads._rules.snapshot import Failure, Snapshot
 from lads._values.edits import Edit, FileText
 from lads._values.findings import Candidate, Finding, Suspect, proven_if
-from lads._values.objects import Resource
-from lads._values.paths import dotted
+from lads._values.objects import Resource, dotted
 
 
 def merged_containers(snapshot: Snapshot, workload: Resource) -> Iterator[Candidate]:

@@ -4,8 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 
-from lads._kube.hosts import LOOPBACK
-from lads._kube.names import by_likeness, is_same_name, is_slip
+from lads._kube.names import LOOPBACK, by_likeness, is_same_name, is_slip
 from lads._kube.pods import PROBES
 from lads._rules.history import Change, change_of
 from lads._rules.logs import progress_of

@@ -9,10 +9,10 @@ from lads._kube.pods import spec_path
 from lads._kube.rbac import Refusal, bindings, binds, covers, grants, is_allowed, refusals, role_of, roles_of
 from lads._rules.registry import RUNNING, explains
 from lads._rules.snapshot import Failure, Snapshot
-from lads._values.checks import Violation
 from lads._values.edits import Edit, ObjectField
 from lads._values.findings import Candidate, Finding, Suspect, likely_if, proven_if
 from lads._values.objects import Ref, Resource
+from lads._values.results import Violation
 
 _TOKEN_FOLDER = re.compile(r"secrets/kubernetes\.io/serviceaccount|service ?(?:account )?token file", re.IGNORECASE)
 

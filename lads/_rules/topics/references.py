@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lads._kube.graph import Graph
+from lads._kube.kinds import Reference, data_keys, references, selections
 from lads._kube.names import by_likeness, is_same_name, likeness, slip_for, words
 from lads._kube.pods import containers
-from lads._kube.references import Reference, data_keys, references, selections
 from lads._rules.history import change_of
 from lads._rules.registry import repairs
 from lads._rules.snapshot import Snapshot
 from lads._sources.changes import without_hash
-from lads._values.checks import Violation
 from lads._values.edits import Edit, ObjectField
 from lads._values.findings import Candidate, Finding, Leeway, Strength, proven_if
 from lads._values.objects import Ref, Resource
+from lads._values.results import Violation
 
 
 def dangling(finding: Finding, *facts: str) -> Finding:

@@ -14,8 +14,7 @@ from lads._rules.snapshot import Failure
 from lads._rules.topics.files import empty_volume_at
 from lads._values.edits import ObjectField
 from lads._values.findings import Candidate, Finding, Leeway, Strength, Suspect, likely_if
-from lads._values.paths import lookup
-from lads._values.quantities import MEBIBYTE, format_quantity, parse_quantity
+from lads._values.objects import MEBIBYTE, format_quantity, lookup, parse_quantity
 
 _SIZE = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?) ?([MG])(?:i?B|i)\b", re.IGNORECASE)
 _HEAP = re.compile(r"(?:-Xm[xs]|maxmemory[ =]|max-old-space-size=)(\d+) ?([mg]?)", re.IGNORECASE)

@@ -7,14 +7,14 @@ demand, which needs room. Demand cannot be read off a container that is held at 
 import re
 from collections.abc import Iterator, Sequence
 
-from lads._kube.strain import HEAVY_IO, LATE_SECONDS, is_unusual
+from lads._kube.health import HEAVY_IO, LATE_SECONDS, is_unusual
 from lads._rules import mitigation
 from lads._rules.history import changes
 from lads._rules.registry import explains
 from lads._rules.snapshot import Failure
 from lads._values.findings import Candidate, Finding, Suspect
-from lads._values.measurements import Load, Measurements
-from lads._values.quantities import format_quantity, parse_quantity
+from lads._values.incidents import Load, Measurements
+from lads._values.objects import format_quantity, parse_quantity
 
 _GROWING = 0.05
 _FILLS_MEMORY = re.compile(r"-Xm[sx]|RAMPercentage|GOMEMLIMIT|maxmemory|max-old-space-size")

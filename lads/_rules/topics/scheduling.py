@@ -9,12 +9,10 @@ from lads._kube.pods import Container, containers, replicas
 from lads._rules.history import change_of, revisions
 from lads._rules.registry import explains
 from lads._rules.snapshot import Failure, Snapshot
-from lads._values.checks import Symptom
 from lads._values.edits import Edit, ObjectField
 from lads._values.findings import Candidate, Finding, Leeway, Strength, Suspect, proven_if
-from lads._values.objects import Ref, Resource
-from lads._values.paths import FieldPath, leaves
-from lads._values.quantities import MEBIBYTE, format_quantity, parse_quantity
+from lads._values.incidents import Symptom
+from lads._values.objects import MEBIBYTE, FieldPath, Ref, Resource, format_quantity, leaves, parse_quantity
 
 # A number with a unit that is a thousand times too large, and what was meant.
 _UNIT_SLIPS = {"cpu": (r"^(\d{2,})$", r"\1m"), "memory": (r"^(\d{2,})G(i?)$", r"\1M\2")}

@@ -12,12 +12,11 @@ from lads._rules.registry import repairs
 from lads._rules.snapshot import Snapshot
 from lads._rules.topics.kustomize import merged_containers
 from lads._rules.topics.values import superfluous_field
-from lads._values.checks import Violation
 from lads._values.edits import Edit, ObjectField, edited
 from lads._values.errors import EditError
 from lads._values.findings import Candidate, Finding, Suspect, likely_if, proven_if
-from lads._values.objects import Resource
-from lads._values.paths import ABSENT, FieldPath, Json, leaves, starts_with
+from lads._values.objects import ABSENT, FieldPath, Json, Resource, leaves, starts_with
+from lads._values.results import Violation
 
 _MOVE_DISTANCE = 4
 

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lads._kube.graph import Graph
+from lads._kube.kinds import Selection, matches, selections
 from lads._kube.names import by_likeness, is_same_name, likeness
 from lads._kube.pods import RUN_ONCE, containers, labels_path, pod_labels
-from lads._kube.references import Selection, matches, selections
 from lads._rules.history import change_of
 from lads._rules.registry import repairs
 from lads._rules.snapshot import Snapshot
 from lads._rules.topics.references import dangling
-from lads._values.checks import Symptom, Violation
 from lads._values.edits import Edit, ObjectField
 from lads._values.findings import Candidate, Finding, Strength, Suspect, likely_if
-from lads._values.objects import Resource
-from lads._values.paths import Json
+from lads._values.incidents import Symptom
+from lads._values.objects import Json, Resource
+from lads._values.results import Violation
 
 
 @repairs("selects-nothing")

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from lads._rules.snapshot import Snapshot
-from lads._values.checks import Violation
 from lads._values.edits import Edit, FileText
 from lads._values.errors import EditError
 from lads._values.findings import Candidate, Finding, Suspect
 from lads._values.objects import Ref, Resource
+from lads._values.results import Violation
 
 _SHIFTS = (1, -1, 2, -2, 3, -3, 4, -4)
 _LINES_BACK = 3

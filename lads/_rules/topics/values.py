@@ -7,12 +7,11 @@ from dataclasses import replace
 
 from lads._rules.registry import repairs
 from lads._rules.snapshot import Snapshot
-from lads._values.checks import Violation
 from lads._values.edits import Edit, ObjectField
 from lads._values.errors import EditError
 from lads._values.findings import Candidate, Finding, Suspect
-from lads._values.objects import Resource
-from lads._values.quantities import parse_quantity
+from lads._values.objects import Resource, parse_quantity
+from lads._values.results import Violation
 
 _UNFILLED = re.compile(r"\$[{(A-Z]|\{\{|<.+>|__\w+__|%\w+%|(?i:change.?me|replace|placeholder|todo|\byour\W)")
 """A placeholder that a pipeline or a person was to fill in. In a valid form it would only hide that."""

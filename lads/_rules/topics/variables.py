@@ -5,8 +5,8 @@ import binascii
 import re
 from collections.abc import Iterator
 
+from lads._kube.kinds import data_keys, references
 from lads._kube.names import is_same_name, slip_for
-from lads._kube.references import data_keys, references
 from lads._rules.history import changes
 from lads._rules.logs import is_refused_credential
 from lads._rules.registry import RUNNING, Clue, explains
@@ -14,8 +14,7 @@ from lads._rules.settings import settings, variable_names, whole, words_of
 from lads._rules.snapshot import Failure
 from lads._values.edits import Edit, ObjectField
 from lads._values.findings import Candidate, Finding, likely_if, proven_if
-from lads._values.objects import Resource
-from lads._values.paths import ABSENT, lookup
+from lads._values.objects import ABSENT, Resource, lookup
 
 _SHELLS = ("sh", "bash", "ash", "dash")
 _VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b|(?<=['\"$])[A-Z]{3,}\b")

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Sequence
 
 from lads._clients.cluster import Cluster
-from lads._values.checks import Check
 from lads._values.incidents import Evidence
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json
+from lads._values.objects import Json, Ref, Resource
+from lads._values.results import Check
 from lads._values.runtime import Deadline
 from lads._verify.admission.dry_runs import dry_run
 from lads._verify.admission.embedded import apply

@@ -1,8 +1,7 @@
 """On a user's cluster: the sources and their pods are only dry-run, among empty accounts and copies of the limits."""
 
 from lads._kube.pods import replicas
-from lads._values.objects import Resource
-from lads._values.quantities import format_quantity
+from lads._values.objects import Resource, format_quantity
 from lads._verify.admission.immutables import check_update
 from lads._verify.admission.submission import Submission
 from lads._verify.replay import quotas

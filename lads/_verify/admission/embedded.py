@@ -5,12 +5,10 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 
 from lads._clients.cluster import ApiRefusal
-from lads._kube.conditions import condition
-from lads._kube.owners import root_of
-from lads._kube.pods import replicas, spec_path
+from lads._kube.pods import replicas, root_of, spec_path
+from lads._kube.status import condition
 from lads._values.errors import ServiceError
-from lads._values.objects import Ref, Resource
-from lads._values.paths import lookup
+from lads._values.objects import Ref, Resource, lookup
 from lads._verify.admission import nodes
 from lads._verify.admission.immutables import check_update
 from lads._verify.admission.submission import Submission

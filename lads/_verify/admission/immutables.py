@@ -4,9 +4,8 @@ import contextlib
 from collections.abc import Iterator
 
 from lads._clients.cluster import ApiRefusal
-from lads._values.checks import Violation
-from lads._values.objects import Resource
-from lads._values.paths import ABSENT, FieldPath, differences, dotted, lookup
+from lads._values.objects import ABSENT, FieldPath, Resource, differences, dotted, lookup
+from lads._values.results import Violation
 from lads._verify.admission.submission import Submission
 from lads._verify.replay.copies import is_built_in, portable
 

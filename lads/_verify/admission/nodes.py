@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json
+from lads._values.objects import Json, Ref, Resource
 from lads._verify.replay.quotas import RESTRICTED
 from lads._verify.replay.surroundings import Surroundings
 

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from lads._clients.cluster import ApiRefusal, Cluster
-from lads._values.checks import Violation
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json
+from lads._values.objects import Json, Ref, Resource
+from lads._values.results import Violation
 from lads._values.runtime import Deadline
 from lads._verify.replay import quotas
 from lads._verify.replay.copies import is_built_in, portable, runs_pods

@@ -6,8 +6,7 @@ import copy
 from collections.abc import Iterable
 
 from lads._kube.pods import RUN_ONCE, replicas, spec_path
-from lads._values.objects import Resource
-from lads._values.paths import Json, lookup
+from lads._values.objects import Json, Resource, lookup
 
 PLACEHOLDER = "placeholder"
 _ASSIGNED = (

@@ -4,9 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from lads._clients.cluster import Cluster
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json, lookup
-from lads._values.quantities import parse_quantity
+from lads._values.objects import Json, Ref, Resource, lookup, parse_quantity
 from lads._values.runtime import Deadline
 from lads._verify.replay.surroundings import Surroundings
 

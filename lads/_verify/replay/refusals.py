@@ -3,8 +3,7 @@
 import re
 
 from lads._clients.cluster import ApiRefusal
-from lads._values.objects import Ref, Resource
-from lads._values.paths import FieldPath
+from lads._values.objects import FieldPath, Ref, Resource
 from lads._verify.replay.copies import is_built_in
 from lads._verify.replay.scratch import Scratch
 from lads._verify.replay.surroundings import Surroundings

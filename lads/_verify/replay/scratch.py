@@ -9,10 +9,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from lads._clients.cluster import ApiRefusal, Cluster
-from lads._kube.events import seconds
+from lads._kube.status import seconds
 from lads._values.errors import ServiceError
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json, lookup
+from lads._values.objects import Json, Ref, Resource, lookup
 from lads._values.runtime import Deadline
 
 SCRATCH_LABEL = "lads.dev/scratch"

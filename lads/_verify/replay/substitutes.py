@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 
 from lads._clients.cluster import ApiRefusal, Cluster
 from lads._kube.pods import spec_path, volumes
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json, lookup
+from lads._values.objects import Json, Ref, Resource, lookup
 from lads._verify.replay.surroundings import Surroundings
 
 _CLASSES = {

@@ -7,12 +7,10 @@ from functools import cached_property
 
 from lads._kube.graph import Graph
 from lads._kube.health import is_available
-from lads._kube.owners import root_of
-from lads._kube.pods import spec_path
-from lads._kube.references import references
+from lads._kube.kinds import references
+from lads._kube.pods import root_of, spec_path
 from lads._values.incidents import Evidence
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json
+from lads._values.objects import Json, Ref, Resource
 from lads._verify.replay.copies import PLACEHOLDER, runs_pods
 
 _MISSING = re.compile(

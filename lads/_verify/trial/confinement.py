@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from lads._kube.pods import containers, spec_path, volumes
-from lads._values.objects import Resource
-from lads._values.paths import Json, leaves, lookup
+from lads._values.objects import Json, Resource, leaves, lookup
 from lads._verify.replay.copies import drop, portable, runs_pods
 
 _IDENTITY = re.compile(

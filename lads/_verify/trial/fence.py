@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from lads._clients.cluster import Cluster
 from lads._values.errors import InputError, ServiceError
-from lads._values.paths import Json
+from lads._values.objects import Json
 from lads._values.runtime import Deadline
 from lads._verify.replay.scratch import ENFORCE, RUN_LABEL, Leases, replayable_labels
 from lads._verify.trial import tool_pods

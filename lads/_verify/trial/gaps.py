@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from lads._kube.health import symptoms as symptoms_in
-from lads._kube.hosts import labels_of
+from lads._kube.kinds import data_keys, references
+from lads._kube.names import labels_of
 from lads._kube.pods import containers, replicas, spec_path
-from lads._kube.references import data_keys, references
-from lads._values.checks import Symptom
-from lads._values.objects import Ref, Resource
-from lads._values.paths import lookup
+from lads._values.incidents import Symptom
+from lads._values.objects import Ref, Resource, lookup
 from lads._verify.replay.scratch import ENFORCE
 from lads._verify.replay.surroundings import account_of
 from lads._verify.trial import hosts

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from lads._kube.graph import Graph
-from lads._kube.hosts import possible_hosts, service_readings
+from lads._kube.kinds import references
+from lads._kube.names import possible_hosts, service_readings
 from lads._kube.pods import containers
-from lads._kube.references import references
-from lads._values.objects import Resource
-from lads._values.paths import leaves
+from lads._values.objects import Resource, leaves
 
 _HOST = r"([a-z0-9][a-z0-9.-]*[a-z0-9])(?![\w$({-])"
 _IN_TEXT = re.compile(rf"://(?:[^/@\s]*@)?{_HOST}|(?:\s-h|--host(?:name)?)[ =]{_HOST}")

@@ -6,8 +6,7 @@ from functools import cached_property
 
 from lads._clients.cluster import ApiRefusal, Cluster
 from lads._kube.pods import containers, replicas, spec_path, volumes
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json, leaves, lookup
+from lads._values.objects import Json, Ref, Resource, leaves, lookup
 from lads._verify.replay.quotas import RESTRICTED
 from lads._verify.replay.scratch import ENFORCE
 from lads._verify.replay.substitutes import cannot_bind, drop_unknown_classes, empty_claims

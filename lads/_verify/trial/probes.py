@@ -5,15 +5,12 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from lads._kube.conditions import condition
 from lads._kube.graph import Graph
-from lads._kube.owners import root_of
-from lads._kube.pods import containers
-from lads._values.checks import Status
-from lads._values.incidents import Evidence
-from lads._values.objects import Resource
-from lads._values.paths import lookup
-from lads._values.probes import Probe, ProbeResult
+from lads._kube.pods import containers, root_of
+from lads._kube.status import condition
+from lads._values.incidents import Evidence, Probe, ProbeResult
+from lads._values.objects import Resource, lookup
+from lads._values.results import Status
 from lads._verify.replay.copies import runs_pods
 from lads._verify.trial import gaps, requests
 from lads._verify.trial.client import Client, Request

@@ -4,9 +4,8 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 
 from lads._clients.cluster import Cluster
-from lads._values.checks import Access, Symptom
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json, lookup
+from lads._values.incidents import Access, Symptom
+from lads._values.objects import Json, Ref, Resource, lookup
 from lads._values.runtime import Deadline
 from lads._verify.trial.selection import Selection
 

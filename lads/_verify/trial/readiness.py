@@ -10,16 +10,11 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from lads._clients.cluster import ApiRefusal
-from lads._kube.conditions import condition
-from lads._kube.events import seconds
 from lads._kube.health import symptoms as symptoms_in
-from lads._kube.owners import root_of
-from lads._kube.pod_health import last_exit, lifetime, lingering
-from lads._kube.pods import RUN_ONCE, Container, containers, replicas
-from lads._values.checks import Symptom
-from lads._values.incidents import Evidence
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json, lookup
+from lads._kube.pods import RUN_ONCE, Container, containers, replicas, root_of
+from lads._kube.status import condition, last_exit, lifetime, lingering, seconds
+from lads._values.incidents import Evidence, Symptom
+from lads._values.objects import Json, Ref, Resource, lookup
 from lads._verify.trial.sandbox import Sandbox
 
 State = Literal["starting", "crashing", "overdue", "up", "failed"]

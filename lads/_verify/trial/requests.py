@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote, urlsplit
 
-from lads._kube.pods import Container
-from lads._kube.requests import probed_host, probed_path, target_number
+from lads._kube.pods import Container, probed_host, probed_path, target_number
+from lads._values.incidents import Probe
 from lads._values.objects import Resource
-from lads._values.probes import Probe
 from lads._verify.trial.client import MOST_BYTES, Answer, Request, http_payload
 from lads._verify.trial.services import address
 

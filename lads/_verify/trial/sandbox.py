@@ -7,13 +7,11 @@ from collections.abc import Iterable, Iterator
 from typing import cast
 
 from lads._clients.cluster import ApiRefusal, Cluster
-from lads._kube.events import read_event
 from lads._kube.graph import selects
 from lads._kube.pods import containers, pod_labels, spec_path
-from lads._values.checks import Symptom
-from lads._values.incidents import Evidence, Log
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json, lookup
+from lads._kube.status import read_event
+from lads._values.incidents import Evidence, Log, Symptom
+from lads._values.objects import Json, Ref, Resource, lookup
 from lads._values.runtime import Deadline
 from lads._verify.replay import quotas
 from lads._verify.replay.copies import drop, is_built_in, portable, runnable, runs_pods

@@ -13,10 +13,9 @@ from pathlib import PurePosixPath
 
 from lads._clients.network import Certificates, issue
 from lads._kube.graph import Graph
+from lads._kube.kinds import data_keys, references
 from lads._kube.pods import containers, volumes
-from lads._kube.references import data_keys, references
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json, lookup
+from lads._values.objects import Json, Ref, Resource, lookup
 from lads._verify.replay.copies import runs_pods
 from lads._verify.trial.hosts import settings
 from lads._verify.trial.selection import Selection

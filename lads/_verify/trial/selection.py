@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from lads._kube.graph import Graph
-from lads._kube.owners import root_of
-from lads._kube.pods import RUN_ONCE
-from lads._kube.references import references
-from lads._values.checks import Access
+from lads._kube.kinds import references
+from lads._kube.pods import RUN_ONCE, root_of
+from lads._values.incidents import Access
 from lads._values.objects import Ref, Resource
 from lads._verify.replay.copies import runs_pods
 from lads._verify.replay.surroundings import Surroundings, account_of

@@ -4,11 +4,9 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from lads._kube.pods import RUN_ONCE, Container, containers
-from lads._kube.requests import SERVER_ERRORS, http_path, probed_host, target_number
-from lads._values.checks import Symptom
-from lads._values.objects import Ref, Resource
-from lads._values.paths import Json
+from lads._kube.pods import RUN_ONCE, SERVER_ERRORS, Container, containers, http_path, probed_host, target_number
+from lads._values.incidents import Symptom
+from lads._values.objects import Json, Ref, Resource
 from lads._verify.trial.client import Answer, Client, Request, http_payload
 from lads._verify.trial.readiness import Readiness
 from lads._verify.trial.sandbox import Sandbox

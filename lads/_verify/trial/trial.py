@@ -7,10 +7,8 @@ from types import TracebackType
 from typing import Self
 
 from lads._clients.cluster import Cluster
-from lads._values.checks import Access, Observation
-from lads._values.incidents import Evidence
+from lads._values.incidents import Access, Evidence, Observation, Probe
 from lads._values.objects import Ref, Resource
-from lads._values.probes import Probe
 from lads._values.runtime import Deadline, Progress
 from lads._verify.replay.refusals import plain
 from lads._verify.replay.scratch import Leases

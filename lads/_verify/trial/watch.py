@@ -5,12 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from lads._kube.health import symptoms as symptoms_in
-from lads._kube.pod_health import last_exit, lifetime
 from lads._kube.pods import RUN_ONCE, Container, containers
-from lads._values.checks import Symptom
-from lads._values.incidents import Evidence
+from lads._kube.status import last_exit, lifetime
+from lads._values.incidents import Evidence, Probe, Symptom
 from lads._values.objects import Ref, Resource
-from lads._values.probes import Probe
 from lads._values.runtime import Progress
 from lads._verify.trial.client import Client, Request, http_payload
 from lads._verify.trial.probes import Patience, Probes

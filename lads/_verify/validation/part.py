@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lads._values.checks import Violation
-from lads._values.objects import Resource
-from lads._values.paths import FieldPath, dotted
+from lads._values.objects import FieldPath, Resource, dotted
+from lads._values.results import Violation
 
 
 @dataclass(frozen=True)

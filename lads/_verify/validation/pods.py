@@ -1,6 +1,6 @@
 """Pods and their containers."""
 
-from lads._values.quantities import parse_quantity
+from lads._values.objects import parse_quantity
 from lads._verify.validation.names import DNS_LABEL, labels
 from lads._verify.validation.part import Part, Rule, Violations, at_most_one, exactly_one, require, unique
 

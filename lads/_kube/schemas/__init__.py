@@ -1,1 +1,0 @@
-"""The Kubernetes API schemas, by kind and by field path."""
