@@ -13,8 +13,8 @@ from lads._api.apply import Apply
 from lads._api.fix import changes_of, fix_incident
 from lads._api.settings import Settings, load_settings
 from lads._clients.cluster import Cluster
-from lads._deliver.apply.fields import DeclinedError
-from lads._deliver.apply.relaying import ShellWriter
+from lads._deliver.apply.commands import ShellWriter
+from lads._deliver.apply.planning import DeclinedError
 from lads._evidence.listing import read_state
 from lads._evidence.narrowing import Neighbourhood
 from lads._evidence.pod_logs import PodLogs

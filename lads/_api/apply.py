@@ -9,10 +9,9 @@ from pathlib import Path
 
 from lads._api.settings import Settings
 from lads._clients.cluster import Cluster
-from lads._deliver.apply.fields import DeclinedError
+from lads._deliver.apply.planning import DeclinedError
 from lads._deliver.apply.records import last_record, new_record
-from lads._deliver.apply.undoing import take_back
-from lads._deliver.apply.writing import ClusterWriter, Confirm, Writer
+from lads._deliver.apply.writer import ClusterWriter, Confirm, Writer, take_back
 from lads._evidence.listing import read_state
 from lads._evidence.measuring import measure
 from lads._evidence.narrowing import Neighbourhood

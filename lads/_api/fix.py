@@ -20,8 +20,7 @@ from lads._api.wiring import Asking, cache_of, dependencies_of, require_consiste
 from lads._clients.cache import Cache
 from lads._clients.cluster import Cluster
 from lads._deliver.apply.commands import script
-from lads._deliver.apply.managers import source_of
-from lads._deliver.apply.planning import changes_between
+from lads._deliver.apply.planning import changes_between, source_of
 from lads._evidence.documents import read_file
 from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.shots import save_shot

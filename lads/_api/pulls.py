@@ -22,13 +22,9 @@ from lads._api.wiring import Asking, cache_of, source_options
 from lads._clients.cluster import ApiRefusal, Cluster
 from lads._clients.forges import Forge, Gitea, GitHub, GitHubApp, GitLab
 from lads._clients.git import Clone, Origin
-from lads._deliver.pulls.body import body_of
-from lads._deliver.pulls.branches import branch_name, commits_of
-from lads._deliver.pulls.marker import marker_for
-from lads._deliver.pulls.proposal import Proposal
-from lads._deliver.pulls.publishing import Offer, open_pulls, publish, withdraw_stale
-from lads._deliver.pulls.rules import Rules
-from lads._deliver.pulls.titles import pull_title
+from lads._deliver.pulls.description import body_of
+from lads._deliver.pulls.proposal import Proposal, branch_name, commits_of, pull_title
+from lads._deliver.pulls.publishing import Offer, Rules, marker_for, open_pulls, publish, withdraw_stale
 from lads._sources.workspace import Workspace
 from lads._values.errors import InputError, TemporaryError
 from lads._values.incidents import Incident, InlineSource, PathSource

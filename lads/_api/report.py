@@ -8,7 +8,7 @@ import jinja2
 
 from lads._agent.fix import Trail
 from lads._agent.review import shown_diff
-from lads._deliver.pulls.body import PROOFS
+from lads._deliver.pulls.description import PROOFS
 from lads._evidence.redaction.redactor import Redactor
 from lads._values.edits import in_words
 from lads._values.incidents import Incident

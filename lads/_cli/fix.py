@@ -96,7 +96,7 @@ def fix(
     elif output is Format.TEXT:
         steering.show(result)
     elif output is Format.MARKDOWN:
-        from lads._deliver.pulls.body import summary_of
+        from lads._deliver.pulls.description import summary_of
 
         sys.stdout.buffer.write(summary_of(result).encode())
     else:
@@ -117,7 +117,6 @@ def fix(
 
 
 def _for_a_cluster(output: Format, changes: list["ObjectChange"], context: str | None) -> str:
-    from lads._deliver.apply.commands import script
-    from lads._deliver.apply.playbook import playbook
+    from lads._deliver.apply.commands import playbook, script
 
     return script(changes, context) if output is Format.PATCH else playbook(changes, context)

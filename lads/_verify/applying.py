@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lads._agent import brief
-from lads._deliver.apply.fields import DeclinedError
-from lads._deliver.apply.planning import changes_between
+from lads._deliver.apply.planning import DeclinedError, changes_between
 from lads._kube.graph import Graph
 from lads._kube.health import MEASURED
 from lads._values.edits import ObjectChange

@@ -8,7 +8,7 @@ from lads._agent.brief import LastChange
 from lads._agent.model import Model
 from lads._clients.cache import Cache
 from lads._clients.cluster import Cluster
-from lads._deliver.apply.writing import Writer
+from lads._deliver.apply.writer import Writer
 from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.knowledge import Knowledge
 from lads._kube.schemas import Schemas

@@ -20,9 +20,8 @@ from lads._bench.incidents.case import Case
 from lads._bench.run_log import read_run
 from lads._deliver.apply.records import last_record
 from lads._deliver.bot.store import Store
-from lads._deliver.pulls.branches import branch_name
-from lads._deliver.pulls.marker import marker_for, marker_in
-from lads._deliver.pulls.proposal import Proposal
+from lads._deliver.pulls.proposal import Proposal, branch_name
+from lads._deliver.pulls.publishing import marker_for, marker_in
 from lads._evidence.native import read_incident
 from lads._evidence.redaction.redactor import Redactor
 from lads._evidence.saving import incident_document

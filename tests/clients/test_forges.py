@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from lads._api.pulls import PullSettings, forge_of
 from lads._clients import forges as forge_module
 from lads._clients.forges import GitHub
-from lads._deliver.pulls.markdown import block, code, prose
+from lads._deliver.pulls.description import block, code, prose
 from lads._values.errors import InputError, TemporaryError
 from lads._values.results import Wording
 from lads._values.runtime import silent

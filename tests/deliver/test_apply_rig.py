@@ -19,8 +19,8 @@ from staged_cluster import Stage, deployment, eventually, manifest, service, tem
 from lads._clients.cluster import Cluster
 from lads._clients.kube_tools import kubectl_for
 from lads._deliver.apply import commands
+from lads._deliver.apply.commands import playbook
 from lads._deliver.apply.planning import changes_between
-from lads._deliver.apply.playbook import playbook
 from lads._evidence.redaction.redactor import Redactor
 from lads._values.objects import Resource
 from lads.aiopslab import Agent

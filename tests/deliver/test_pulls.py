@@ -17,12 +17,9 @@ from incidents import NAMESPACE, config_map, crashing, deployment, env
 from lads._api.pulls import PullSettings, forge_of, project_at
 from lads._api.settings import Settings
 from lads._clients.git import Clone, Origin, origin_of
-from lads._deliver.pulls.body import body_of
-from lads._deliver.pulls.branches import commits_of
-from lads._deliver.pulls.markdown import block
-from lads._deliver.pulls.marker import marker_in
-from lads._deliver.pulls.proposal import Proposal
-from lads._deliver.pulls.titles import pull_title
+from lads._deliver.pulls.description import block, body_of
+from lads._deliver.pulls.proposal import Proposal, commits_of, pull_title
+from lads._deliver.pulls.publishing import marker_in
 from lads._evidence.formats import parse_incidents
 from lads._evidence.redaction.redactor import Redactor
 from lads._sources.workspace import Workspace

@@ -20,21 +20,20 @@ FORMAT = 2
 
 
 @dataclass(frozen=True)
-class Entry:
+class AppliedChange:
     """The change is between two states of the live object. `uid` is of the earlier one, or a new object's mark."""
 
     change: ObjectChange
     uid: str
 
 
-class Record:
+class UndoRecord:
     """It holds the earlier values as they were, so only its owner may read it."""
 
-    def __init__(self, file: Path, cluster: Cluster, entries: Sequence[Entry] = ()) -> None:
-        self.file, self.entries = file, tuple(entries)
-        self._cluster = cluster
+    def __init__(self, file: Path, cluster: Cluster, entries: Sequence[AppliedChange] = ()) -> None:
+        self.file, self.entries, self._cluster = file, tuple(entries), cluster
 
-    def save(self, entries: Sequence[Entry]) -> None:
+    def save(self, entries: Sequence[AppliedChange]) -> None:
         """It is whole and on the disk when this returns. With no entries, the file goes."""
         document = {"format": FORMAT, **_identity(self._cluster), "entries": list(map(asdict, entries))}
         draft = self.file.with_suffix(".part")
@@ -53,7 +52,7 @@ class Record:
 
 
 @contextmanager
-def new_record(data_dir: Path, cluster: Cluster) -> Iterator[Record]:
+def new_record(data_dir: Path, cluster: Cluster) -> Iterator[UndoRecord]:
     folder = data_dir / "applied"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -61,11 +60,11 @@ def new_record(data_dir: Path, cluster: Cluster) -> Iterator[Record]:
         raise ServiceError(f"cannot create {folder}: {error.strerror}. Set LADS_DATA_DIR to another folder") from error
     file = folder / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{secrets.token_hex(3)}.json"
     with _held(file):
-        yield Record(file, cluster)
+        yield UndoRecord(file, cluster)
 
 
 @contextmanager
-def last_record(data_dir: Path, cluster: Cluster) -> Iterator[Record | None]:
+def last_record(data_dir: Path, cluster: Cluster) -> Iterator[UndoRecord | None]:
     """The latest of this context and server: two kubeconfigs may give one name to different clusters."""
     files = sorted((data_dir / "applied").glob("*.json"), reverse=True)
     file = next((file for file in files if _read(file, cluster)), None)
@@ -73,7 +72,7 @@ def last_record(data_dir: Path, cluster: Cluster) -> Iterator[Record | None]:
         yield None
         return
     with _held(file):
-        yield Record(file, cluster, _read(file, cluster))
+        yield UndoRecord(file, cluster, _read(file, cluster))
 
 
 @contextmanager
@@ -95,14 +94,14 @@ def _identity(cluster: Cluster) -> dict[str, str]:
     return {"context": cluster.context, "server": cluster.server}
 
 
-def _read(file: Path, cluster: Cluster) -> list[Entry]:
+def _read(file: Path, cluster: Cluster) -> list[AppliedChange]:
     try:
         document = json.loads(file.read_bytes())
         if document["format"] > FORMAT:
             raise InputError(f"{file} was written by a newer lads. Upgrade lads to undo it")
         if not _identity(cluster).items() <= document.items():
             return []
-        return [Entry(_change(entry["change"]), entry["uid"]) for entry in document["entries"]]
+        return [AppliedChange(_change(entry["change"]), entry["uid"]) for entry in document["entries"]]
     except FileNotFoundError:
         return []
     except (ValueError, KeyError, TypeError) as error:

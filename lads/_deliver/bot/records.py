@@ -4,7 +4,7 @@ import re
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from lads._deliver.pulls.marker import digest
+from lads._deliver.pulls.proposal import digest
 from lads._values.objects import Ref
 
 

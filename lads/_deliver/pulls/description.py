@@ -1,11 +1,16 @@
-"""What a reviewer reads. Everything that did not come from lads goes through `markdown`."""
+"""What a reviewer reads. Text from logs, manifests and models goes through `code`, `prose` or `block`.
 
-from collections.abc import Iterator, Sequence
+Code spans stop Markdown. They do not stop GitLab from reading closing keywords, nor any forge once a squash merge has
+made the body a commit message. So mentions and references are also broken with a zero-width space.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
 from lads._clients.git import last_commit
-from lads._deliver.pulls.markdown import block, code, prose
-from lads._deliver.pulls.proposal import Mend, Proposal
+from lads._deliver.pulls.proposal import CauseFix, Proposal
 from lads._values.objects import ABSENT
 from lads._values.results import Cause, Result
 
@@ -23,6 +28,14 @@ PROOFS = {
     "none": "Nothing shows that this edit works.",
 }
 _DECIDERS = {"code": "Worked out by code", "model-choice": "Chosen by the model", "model-edit": "Written by the model"}
+_ACTIVE = re.compile(
+    r"(?<!\w)@(?=\w)|<(?=!-- lads:)"
+    r"|(?:[#!]|\bGH-|/(?:issues|pulls?|merge_requests|work_items)/(?:incident/)?|\[issue:)(?=\d)"
+    r"|\b(?:clos|fix|resolv|implement)(?=\w*:?\s+(?:issues?\s+)?[A-Z]\w+-\d)",
+    re.IGNORECASE,
+)
+_HARMLESS = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9 ,.;()'\"/=+-]|:(?=[ \d])(?!\S*:))*")
+_LONGEST_LINE = 500
 
 
 def body_of(proposal: Proposal, doubts: Sequence[str] = ()) -> str:
@@ -59,12 +72,9 @@ def summary_of(result: Result) -> str:
     sections = [f"## lads: {result.outcome}"]
     for cause in result.findings:
         place = f" at {code(cause.location)}" if cause.location else ""
-        facts = [
-            f"**{cause.outcome}:** {prose(cause.reason)}",
-            *(f"**Next:** {prose(each)}" for each in cause.next_steps),
-        ]
-        why = [f"**Why:** {prose(cause.origin)}"] if cause.origin not in ("", cause.summary) else []
-        sections += [f"### {code(cause.target)}{place}", *_symptom(cause), _listed([*why, *facts])]
+        facts = [f"**Why:** {prose(cause.origin)}"] if cause.origin not in ("", cause.summary) else []
+        facts += [f"**{cause.outcome}:** {prose(cause.reason)}", *_next_steps(cause)]
+        sections += [f"### {code(cause.target)}{place}", *_symptom(cause), _listed(facts)]
     if result.redacted_diff:
         sections += ["### Edit", block(result.redacted_diff.splitlines(), "diff")]
     if result.checks:
@@ -77,7 +87,7 @@ def summary_of(result: Result) -> str:
     return "\n\n".join(sections) + "\n"
 
 
-def _mend(proposal: Proposal, mend: Mend) -> Iterator[str]:
+def _mend(proposal: Proposal, mend: CauseFix) -> Iterator[str]:
     cause = mend.cause
     yield f"### Symptom of {code(cause.target)}"
     yield from _symptom(cause)
@@ -93,12 +103,15 @@ def _mend(proposal: Proposal, mend: Mend) -> Iterator[str]:
         f"**Where the new value came from.** {_DECIDERS[cause.decided_by]}: {prose(cause.origin or cause.summary)}",
         f"**{'Confirmed' if cause.outcome == 'fixed' else 'Not confirmed'}:** {prose(cause.reason)}",
     ]
-    places = (
-        proposal.original.locate(each.field.ref, each.field.path) for each in mend.changes[:1] if each.old is not ABSENT
-    )
-    if commit := next((last_commit(proposal.incident.root, place) for place in places if place), None):
+    field = mend.changes[0].field if mend.changes and mend.changes[0].old is not ABSENT else None
+    place = proposal.original.locate(field.ref, field.path) if field else None
+    if place and (commit := last_commit(proposal.incident.root, place)):
         facts.append(f"**Last changed in** {code(proposal.redactor.redact(commit))}")
-    yield _listed([*facts, *(f"**Next:** {prose(step)}" for step in cause.next_steps)])
+    yield _listed([*facts, *_next_steps(cause)])
+
+
+def _next_steps(cause: Cause) -> list[str]:
+    return [f"**Next:** {prose(step)}" for step in cause.next_steps]
 
 
 def _value(value: object) -> str:
@@ -130,11 +143,8 @@ def _why(proposal: Proposal, file: str) -> str:
 
 def _sources(proposal: Proposal) -> list[str]:
     refs = (change.field.ref for mend in proposal.mends for change in mend.changes)
-    return list(
-        dict.fromkeys(
-            filter(None, (proposal.original.source_of(ref) or proposal.edited.source_of(ref) for ref in refs))
-        )
-    )
+    sources = (proposal.original.source_of(ref) or proposal.edited.source_of(ref) for ref in refs)
+    return list(dict.fromkeys(filter(None, sources)))
 
 
 def _environments(proposal: Proposal) -> Iterator[str]:
@@ -186,3 +196,38 @@ def _within(parts: list[str], characters: int) -> list[str]:
     totals = accumulate(min(len(part), characters) + 1 for part in parts)
     kept = [part for part, total in zip(parts, totals, strict=True) if total <= characters + 1]
     return kept + ["The rest is left out here. The commits hold all of it."] * (len(kept) < len(parts))
+
+
+def _defused(text: str) -> str:
+    """Control and direction marks go too, since they could make a line look like another."""
+    visible = "".join(each for each in text if each in "\n\t" or not unicodedata.category(each).startswith("C"))
+    return _ACTIVE.sub("\\g<0>\u200b", visible)
+
+
+def code(text: str) -> str:
+    line = _one_line(text).replace("|", "¦") or " "
+    ticks = _ticks(line, 1)
+    return f"{ticks} {line} {ticks}" if "`" in line else f"{ticks}{line}{ticks}"
+
+
+def prose(text: str) -> str:
+    """Plain words stay plain. Anything that could be markup makes the whole of it code."""
+    line = _one_line(text)
+    return line if not line or (_HARMLESS.fullmatch(line) and "www." not in line.lower()) else code(text)
+
+
+def block(lines: Iterable[str], language: str = "text") -> str:
+    """A line that begins with a slash would be a quick action to GitLab, or a command to a chat bot."""
+    shown = (_defused(part)[:_LONGEST_LINE] for line in lines for part in line.splitlines())
+    body = "\n".join(re.sub(r"^(\s*)(?=/|```|~~~)", "\\1\u200b", line) for line in shown)
+    ticks = _ticks(body, 3)
+    return f"{ticks}{language}\n{body}\n{ticks}"
+
+
+def _one_line(text: str) -> str:
+    line = " ".join(_defused(" ".join(text.split())).split())
+    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…"
+
+
+def _ticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
