@@ -26,8 +26,7 @@ def mcp(
     if repo and not repo.is_dir():
         raise InputError(f"--repo {repo}: no such folder")
 
-    from lads._deliver.mcp.results import Powers
-    from lads._deliver.mcp.server import serve
+    from lads._deliver.mcp.server import Powers, serve
 
     def settings() -> "Settings":
         loaded = flags.settings(repo)

@@ -37,7 +37,7 @@ def serve(
     from lads._api.settings import load_table
     from lads._clients.git import Origin, origin_of
     from lads._deliver.bot import server
-    from lads._deliver.bot.settings import ServeSettings
+    from lads._deliver.bot.web import ServeSettings
 
     named = {"forge": forge, "forge_url": forge_url, "project": project}
     pulls = load_table(PullSettings, "pr", flags.config, **named, base=base, environment=environment)

@@ -19,7 +19,7 @@ from lads._clients.control_plane import control_plane
 from lads._clients.git import Origin
 from lads._clients.programs import NoBuildError
 from lads._deliver.bot.server import serve
-from lads._deliver.bot.settings import ServeSettings
+from lads._deliver.bot.web import ServeSettings
 from lads._sources.yaml_documents import load_documents
 from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import InputError

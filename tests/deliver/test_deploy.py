@@ -13,7 +13,7 @@ from lads._api.pulls import PullSettings, forge_of
 from lads._api.settings import load_settings, load_table
 from lads._clients.cluster import ApiRefusal, Cluster
 from lads._clients.kube_tools import helm_template
-from lads._deliver.bot.settings import ServeSettings
+from lads._deliver.bot.web import ServeSettings
 from lads._evidence.listing import read_state
 from lads._sources.yaml_documents import load_documents
 from lads._sources.yaml_writing import to_yaml

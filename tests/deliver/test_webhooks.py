@@ -12,13 +12,9 @@ import payloads
 import pytest
 
 from lads._clients.network import free_port
-from lads._deliver.bot.logs import Secrecy
-from lads._deliver.bot.metrics import Metrics
-from lads._deliver.bot.records import Record
-from lads._deliver.bot.server import serving
-from lads._deliver.bot.settings import ServeSettings
-from lads._deliver.bot.store import Store
-from lads._deliver.bot.web import web_app
+from lads._deliver.bot.monitoring import Metrics, Secrecy
+from lads._deliver.bot.store import IncidentRecord, Store
+from lads._deliver.bot.web import ServeSettings, serving, web_app
 from lads._values.errors import InputError, ServiceError
 from lads._values.objects import Ref
 
@@ -127,7 +123,7 @@ def test_fluxs_failed_builds_are_queued_each_for_a_namespace_that_is_served(web)
 
 @pytest.mark.parametrize(("limit", "value"), [("_REQUEST_SECONDS", 1), ("_MOST_CONNECTIONS", 3)])
 def test_a_client_that_never_finishes_its_request_is_dropped(tmp_path, monkeypatch, limit, value):
-    monkeypatch.setattr(f"lads._deliver.bot.server.{limit}", value)
+    monkeypatch.setattr(f"lads._deliver.bot.web.{limit}", value)
     with served(tmp_path) as web, contextlib.ExitStack() as stack:
         address = web.base_url.host, web.base_url.port
         first, *_ = (stack.enter_context(socket.create_connection(address, 20)) for _ in range(3))
@@ -159,7 +155,7 @@ def test_secrets_in_an_alert_do_not_reach_the_disk(web, tmp_path):
 
 def test_the_page_needs_the_secret_and_shows_text_as_text(web):
     markup = "<script>alert(1)</script>"
-    record = Record(root=Ref("Deployment", "hoist", "docks"), outcome="abstained", reason=markup, diff=markup)
+    record = IncidentRecord(root=Ref("Deployment", "hoist", "docks"), outcome="abstained", reason=markup, diff=markup)
     web.store.save(record.model_copy(update={"url": "javascript:alert(1)"}))
     assert [web.get(path).status_code for path in ("/", "/healthz", "/readyz", "/metrics")] == [401, 200, 200, 200]
     page = web.get("/", auth=("anyone", SECRET)).text

@@ -1,20 +1,14 @@
 """Starts the bot. The worker has the main thread, so that a SIGTERM unwinds its trial and its servers."""
 
-import asyncio
 import contextlib
-import resource
 import shutil
-import socket
-import threading
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import uvicorn
-from fastapi import FastAPI
 from filelock import FileLock, Timeout
-from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from lads._api.pulls import PullSettings, forge_of, project_at
 from lads._api.settings import Settings
@@ -23,20 +17,14 @@ from lads._clients.cluster import Cluster
 from lads._clients.git import Origin
 from lads._clients.kubeconfig import Connection
 from lads._clients.network import is_loopback
-from lads._deliver.bot.budget import Budget
-from lads._deliver.bot.handling import Handler, backoff
-from lads._deliver.bot.logs import Secrecy, log, log_failure, start_logging
-from lads._deliver.bot.metrics import Metrics
-from lads._deliver.bot.settings import ServeSettings
+from lads._deliver.bot.monitoring import Metrics, Secrecy, log, log_failure, start_logging
 from lads._deliver.bot.store import Store
-from lads._deliver.bot.web import web_app
-from lads._deliver.bot.worker import Worker
+from lads._deliver.bot.web import ServeSettings, serving, web_app
+from lads._deliver.bot.worker import Worker, backoff
 from lads._values.errors import InputError, ServiceError
 
 _IDLE_SECONDS = 0.25
 _LONGEST_PAUSE = 60
-_REQUEST_SECONDS = 30.0
-_MOST_CONNECTIONS = 1024
 
 
 def serve(
@@ -66,11 +54,8 @@ def serve(
             try:
                 if worker is None:
                     project = stack.enter_context(project_at(origin, pulls, forge, scratch, own.namespaces))
-                    budget = Budget(store, metrics, own.daily_tokens)
-                    handler = Handler(project, settings_in, store, metrics, budget, secrecy)
-                    worker = Worker(
-                        own, store, handler, lambda: Cluster.connect(context, settings.kubeconfig, writable=False)
-                    )
+                    connect = partial(Cluster.connect, context, settings.kubeconfig, writable=False)
+                    worker = Worker(own, store, metrics, secrecy, project, settings_in, connect)
                 worker.step()
                 trouble, failures = "", 0
             except Exception as error:  # the queue is on disk, and the next try may go better
@@ -92,60 +77,3 @@ def _claimed(folder: Path) -> Iterator[Path]:
         shutil.rmtree(folder / "clones", ignore_errors=True)
         (folder / "clones").mkdir(mode=0o700, exist_ok=True)
         yield folder / "clones"
-
-
-@contextlib.contextmanager
-def serving(app: FastAPI, own: ServeSettings) -> Iterator[threading.Thread]:
-    host = own.address[0]
-    try:
-        listener = socket.create_server(own.address, family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise ServiceError(f"cannot listen on {own.listen}: {error.strerror}") from error
-    # Most of the file descriptors are left to the worker.
-    most = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 4, _MOST_CONNECTIONS)
-    most = most if most > 0 else _MOST_CONNECTIONS
-    config = uvicorn.Config(
-        app,
-        http=_impatient(most),
-        backlog=most // 2,
-        log_config=None,
-        access_log=False,  # it would print a token that a sender has put in the address
-        lifespan="off",
-        timeout_graceful_shutdown=5,
-    )
-    server = uvicorn.Server(config)
-    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-    log("listening", host=host, port=listener.getsockname()[1])
-    thread.start()
-    try:
-        yield thread
-    finally:
-        server.should_exit = True
-        thread.join()
-
-
-def _impatient(most: int) -> type[H11Protocol]:
-    """uvicorn waits for ever for a request. This drops a slow connection, and the slowest when there are too many."""
-    timers: dict[H11Protocol, asyncio.TimerHandle] = {}
-
-    class Impatient(H11Protocol):
-        def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-            super().connection_made(transport)
-            if len(timers) >= most:
-                slowest = next(iter(timers))
-                timers.pop(slowest).cancel()
-                slowest.transport.abort()
-            timers[self] = self.loop.call_later(_REQUEST_SECONDS, transport.abort)
-
-        def on_response_complete(self) -> None:
-            if timer := timers.pop(self, None):
-                timer.cancel()
-                timers[self] = self.loop.call_later(_REQUEST_SECONDS, self.transport.abort)
-            super().on_response_complete()
-
-        def connection_lost(self, exc: Exception | None) -> None:
-            if timer := timers.pop(self, None):
-                timer.cancel()
-            super().connection_lost(exc)
-
-    return Impatient

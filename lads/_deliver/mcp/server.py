@@ -1,10 +1,17 @@
-"""The tools as a client sees them. Nothing heavy is imported until the first call."""
+"""The tools as a client sees them, and what they return. Nothing heavy is imported until the first call."""
 
+import asyncio
+import contextlib
 import functools
+import itertools
+import math
+import queue
 import signal
 import threading
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, cast, get_args
@@ -16,12 +23,13 @@ from mcp.types import ToolAnnotations
 from pydantic import WithJsonSchema
 
 from lads._agent.answers import EDITS, probes_schema
-from lads._deliver.mcp.calls import Calls
-from lads._deliver.mcp.results import Faults, Generated, Judgement, Origin, Powers, Written
 from lads._values.errors import LadsError
 from lads._values.incidents import ProbeKind
 from lads._values.objects import Json
+from lads._values.results import CheckReport, Outcome, ProbeReport, Proof, Risk
+from lads._values.runtime import Deadline, Progress, silent
 
+_HEARTBEAT_SECONDS = 10
 if TYPE_CHECKING:
     from lads._api.settings import Settings
     from lads._deliver.mcp.session import Session
@@ -36,6 +44,154 @@ _READS = ToolAnnotations(read_only_hint=True)
 # A trial makes scratch namespaces of its own, and touches nothing else.
 _TRIES = ToolAnnotations(read_only_hint=False, destructive_hint=False)
 _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=True)
+
+
+@dataclass(frozen=True)
+class Powers:
+    """Set by the server's flags, and by no argument of a tool."""
+
+    repo: Path | None
+    live: str | None
+    may_write: bool
+
+
+@dataclass(frozen=True)
+class Fault:
+    """`where` is a namespace for a fault on a cluster, and a file and line for one in the sources."""
+
+    target: str
+    where: str
+    fault: str
+    summary: str
+    evidence: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Faults:
+    faults: tuple[Fault, ...]
+    not_checked: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """`files` are all that shape the object, the most specific layer first."""
+
+    value: str
+    location: str
+    line: str
+    files: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """The outcomes are those of `lads fix`, and `rejected`. `shown` is what a failed trial logged."""
+
+    outcome: Literal[Outcome, "rejected"]
+    reason: str
+    proof: Proof = "none"
+    risk: Risk = "low"
+    diff: str = ""
+    patch: str = ""
+    checks: tuple[CheckReport, ...] = ()
+    probes: tuple[ProbeReport, ...] = ()
+    shown: str = ""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Written:
+    files: tuple[str, ...]
+    proof: Proof
+
+
+@dataclass(frozen=True)
+class Generated:
+    outcome: Literal["generated", "suggested", "unresolved", "abstained"]
+    reason: str
+    proof: str
+    content: str
+    requirements: tuple[str, ...]
+    written: bool
+
+
+@dataclass
+class _Call:
+    work: Callable[[], Any]
+    progress: Progress = silent
+    result: Future[Any] = field(default_factory=Future)
+    is_cancelled: bool = False
+
+
+class Calls:
+    """One call at a time, on the main thread, so that the protocol stays awake and a call always gets to clean up.
+
+    To cancel a call is to let its deadline pass. It stops at its next wait, and removes its scratch namespaces.
+    """
+
+    def __init__(self) -> None:
+        self._waiting: queue.SimpleQueue[_Call | None] = queue.SimpleQueue()
+        self._current = _Call(lambda: None)
+        self._limit = Deadline()
+        self._is_stopping = False
+        self.deadline: Deadline = _Moving(self._ends)
+
+    def _ends(self) -> float:
+        return -math.inf if self._is_stopping or self._current.is_cancelled else self._limit.ends
+
+    def limit(self, seconds: float | None) -> None:
+        self._limit = Deadline.after(seconds)
+
+    def progress(self, message: str) -> None:
+        self._current.progress(message)
+
+    def stop(self) -> None:
+        """Safe in a signal handler."""
+        self._is_stopping = True
+        self._waiting.put(None)
+
+    def work(self) -> None:
+        while (call := self._waiting.get()) and not self._is_stopping:
+            if call.result.set_running_or_notify_cancel():
+                self._current = call
+                try:
+                    call.result.set_result(call.work())
+                except Exception as error:
+                    call.result.set_exception(error)
+
+    async def ask(self, work: Callable[[], Any], report: Callable[[float, None, str], Awaitable[None]]) -> Any:
+        loop, messages = asyncio.get_running_loop(), asyncio.Queue[str | None]()
+
+        def tell(message: str | None) -> None:
+            with contextlib.suppress(RuntimeError):  # the client has gone, and the loop with it
+                loop.call_soon_threadsafe(messages.put_nowait, message)
+
+        call, last = _Call(work, tell), "Working"
+        call.result.add_done_callback(lambda _: tell(None))
+        self._waiting.put(call)
+        try:
+            for count in itertools.count(1):
+                # A client gives up on a call that is silent for long, so the last message is said again.
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(_HEARTBEAT_SECONDS):
+                        if (message := await messages.get()) is None:
+                            break
+                        last = message
+                await report(count, None, last)
+            return call.result.result()
+        finally:
+            call.is_cancelled = True
+            call.result.cancel()
+
+
+class _Moving(Deadline):
+    """An incident stays open over many calls, and its deadline is that of the call under way."""
+
+    def __init__(self, ends: Callable[[], float]) -> None:
+        self._ends = ends
+
+    @property
+    def ends(self) -> float:
+        return self._ends()
 
 
 def serve(powers: Powers, settings: Callable[[], "Settings"]) -> None:

@@ -1,5 +1,6 @@
-"""What the server holds between calls: its redactor, its clusters and the open incident."""
+"""What the server holds between calls: its redactor, its clusters, and the open incident, whose edits it judges."""
 
+import json
 import re
 import tempfile
 from collections.abc import Callable, Sequence
@@ -8,48 +9,171 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self, TypeVar
 
+from lads._agent.answers import read_answer
 from lads._agent.edits import field_path, find
-from lads._agent.fix import Trail, fix
-from lads._agent.model import LARGE
+from lads._agent.fix import Trail, concluded, ending_with, fix
+from lads._agent.fix_answers import large_schema
+from lads._agent.fix_task import FixTask
+from lads._agent.model import LARGE, Model, Profile
 from lads._agent.rule_pass import RulePass
 from lads._agent.tools import TOOLS, Toolbox, cut
 from lads._api import intake
 from lads._api.check import check_paths
-from lads._api.fix import opened
+from lads._api.fix import opened, with_patch
 from lads._api.scanning import scan
 from lads._api.settings import Settings
 from lads._api.wiring import cache_of, knowledge_of, require_consistent
+from lads._clients.chat import Chat
 from lads._clients.cluster import Cluster
-from lads._deliver.mcp.calls import Calls
-from lads._deliver.mcp.judging import ClientTask, for_a_client, judgement
-from lads._deliver.mcp.results import Fault, Faults, Generated, Judgement, Origin, Powers, Written
+from lads._deliver.mcp.server import Calls, Fault, Faults, Generated, Judgement, Origin, Powers, Written
 from lads._evidence.documents import read_file
 from lads._evidence.redaction.naming import is_secret_file
 from lads._evidence.redaction.redactor import Redactor
 from lads._kube.names import is_target, read_namespace, read_target
+from lads._sources.changes import value_changes
 from lads._sources.tree import Tree, is_yaml
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import InputError
 from lads._values.incidents import Incident, InlineSource, PathSource, Probe
 from lads._values.objects import Json, lookup
+from lads._values.results import CheckReport, Result
+from lads._values.runtime import Deadline, Techniques, silent
 from lads._verify.dependencies import Dependencies
+from lads._verify.guesses import only_deletes
 from lads._verify.searching import searched
 from lads._verify.state import Verifier
-from lads._verify.verdicts import Journal
+from lads._verify.verdicts import Grade, Journal, Step
 
 _Result = TypeVar("_Result")
 _MAY_HOLD_SECRETS = re.compile(r"secret|passw|token|credential", re.IGNORECASE)
+_KINDS = ("http", "tcp", "dns", "log", "condition")
+_UNREVIEWED = (
+    "no review ran, since the server has no model of its own. The policy's rules for unreviewed edits stood in for it. "
+    "Have a person read the diff"
+)
+
+
+class _Client(Model):
+    """The model at the other end. It is briefed as a large one, and lads never asks it anything."""
+
+    def __init__(self, deps: Dependencies) -> None:
+        super().__init__(_never, deps.redactor, Deadline(), silent, Techniques())
+
+    @property
+    def profile(self) -> Profile:
+        return LARGE
+
+    @property
+    def window(self) -> int:
+        return LARGE.brief * 4
+
+
+def _never() -> Chat:
+    raise AssertionError("the client asks, and is not asked")
+
+
+def _has_reviewer(deps: Dependencies) -> bool:
+    return deps.model is not None and deps.model.is_large
+
+
+def _for_a_client(deps: Dependencies) -> Dependencies:
+    """What the policy lets a large model do only because a review follows, it may not do without one."""
+    if _has_reviewer(deps):
+        return deps
+    return replace(deps, policy=[replace(rule, by="") if rule.by == "unreviewed" else rule for rule in deps.policy])
+
+
+class _ClientTask(FixTask):
+    """Judges the client's edits as a large model's. `probes` were fixed by an earlier opening of the same incident."""
+
+    def __init__(self, verifier: Verifier, rules: RulePass, journal: Journal, probes: tuple[Probe, ...]) -> None:
+        super().__init__(verifier, rules, _Client(verifier.deps), journal)
+        self._probes = probes
+        self._reviewed: list[CheckReport] = []
+
+    @property
+    def tools(self) -> Toolbox:
+        return self._tools
+
+    @property
+    def probes(self) -> tuple[Probe, ...]:
+        return self._probes
+
+    def try_edit(self, cause: str, edits: Sequence[Json], probes: Sequence[Json]) -> tuple[Judgement, Workspace]:
+        _require_form({"action": "edit", "edits": edits, "probes": probes})
+        self._reviewed = []
+        self._open_sources(edits)
+        proposal, verdict = self._judged(cause, edits, probes)
+        if verdict.grade == Grade.REJECTED:
+            refusal = Judgement("rejected", verdict.remark, probes=verdict.probes, shown=verdict.shown)
+            return refusal, self.state.workspace
+        judged, edited = self._concluded(Step(self._told(cause), proposal, verdict, "model-edit"))
+        has_failed = any(check.status == "failed" for check in judged.checks)
+        judged = replace(judged, checks=(*judged.checks, *self._reviewed))
+        if judged.outcome == "fixed":
+            return judged, edited
+        return replace(judged, outcome="rejected" if has_failed else judged.outcome, shown=verdict.shown), edited
+
+    def confirm_healthy(self, cause: str, probes: Sequence[Json]) -> Judgement:
+        _require_form({"action": "healthy", "probes": probes})
+        self.best = None
+        self._healthy(cause, {"probes": probes})
+        assert self.best is not None
+        return self._concluded(self.best)[0]
+
+    def _concluded(self, step: Step) -> tuple[Judgement, Workspace]:
+        trails: list[Trail] = []
+        result, edited = concluded(*ending_with(self, step), self._journal, self._deps, trails.append)
+        return _judgement(result, trails[-1], self._verifier.incident, self._deps), edited
+
+    def _review(self, model: Model, after: Workspace) -> str | None:
+        """The client has seen too much to review its own edit, so lads' own model does, if there is one."""
+        own, why = self._deps.model, None
+        if own:
+            why = super()._review(own, after)
+        self._reviewed = [
+            CheckReport("review", "failed" if why else "passed", why or "a fresh call finds no harm in the diff")
+            if own
+            else CheckReport("review", "not-run", _UNREVIEWED)
+        ]
+        if why or _has_reviewer(self._deps) or self._whole.violations:
+            return why
+        # The policy knows safeguards by name. It cannot know a feature, and dropping one passes many a trial.
+        if only_deletes(value_changes(self.state.workspace.objects, after.objects)):
+            return "it only deletes, and no large model reviewed whether the owners want what it drops"
+        return None
+
+
+def _judgement(result: Result, trail: Trail, incident: Incident, deps: Dependencies) -> Judgement:
+    if deps.live and not deps.has_repo:
+        result = with_patch(result, trail, incident, deps.live)
+    causes = [each for each in result.findings if each.outcome != "fixed"] or result.findings
+    return Judgement(
+        result.outcome,
+        "\n".join(f"{each.target}: {each.summary} ({each.reason})" for each in causes),
+        result.proof,
+        result.risk,
+        result.redacted_diff,
+        result.patch,
+        result.checks,
+        result.probes,
+        notes=(*(step for each in causes for step in each.next_steps), *result.notes),
+    )
+
+
+def _require_form(answer: Json) -> None:
+    read_answer(json.dumps(answer), large_schema(_KINDS, reasoning=False, may_keep=False))
 
 
 @dataclass
-class _Open:
+class _OpenIncident:
     """`stamps` tell whether a source has changed on disk. `last` is the newest edit that was judged."""
 
     incident: Incident
     workspace: Workspace
     deps: Dependencies
-    task: ClientTask
+    task: _ClientTask
     stamps: dict[Path, int | None]
     last: tuple[Judgement, Workspace] | None = None
 
@@ -67,7 +191,7 @@ class Session:
         self._redactor, self._stack = Redactor(), ExitStack()
         self._cache = cache_of(settings, self._progress)
         self._knowledge = knowledge_of(settings, self._cache)
-        self._open: _Open | None = None
+        self._open: _OpenIncident | None = None
         self._fixed_probes: dict[tuple[object, ...], tuple[Probe, ...]] = {}
 
     def __enter__(self) -> Self:
@@ -125,15 +249,15 @@ class Session:
                 self._progress,
                 has_repo=self._powers.repo is not None,
             )
-            verifier, journal = Verifier(incident, for_a_client(deps)), Journal(notes=list(incident.notes))
+            verifier, journal = Verifier(incident, _for_a_client(deps)), Journal(notes=list(incident.notes))
             rules = RulePass(verifier, searched(verifier, verifier.opening(workspace)), journal)
             if not rules.open:
                 return "lads finds nothing wrong, and has opened no incident. If something is, say what."
             journal.notes += verifier.scope.notes
-            task = ClientTask(verifier, rules, journal, self._fixed_probes.get(_identity(incident, workspace), ()))
+            task = _ClientTask(verifier, rules, journal, self._fixed_probes.get(_identity(incident, workspace), ()))
             brief = task.brief(LARGE)
             files = (each for each in workspace.repo_files if each in workspace.files or workspace.chart_file(each))
-            self._open = _Open(incident, workspace, deps, task, _stamps([self._root / each for each in files]))
+            self._open = _OpenIncident(incident, workspace, deps, task, _stamps([self._root / each for each in files]))
             self._stack = stack.pop_all()
         no_trial = "The server has no trial cluster, so probes are not run, and only a static fault can be fixed."
         return "\n\n".join((brief, *journal.notes, *([] if deps.run else [no_trial])))
@@ -162,7 +286,7 @@ class Session:
         opened, trails = self._current(), list[Trail]()
         opened.last = None
         result, edited = fix(opened.incident, opened.workspace, opened.deps, trails.append)
-        opened.last = judgement(result, trails[-1], opened.incident, opened.deps), edited
+        opened.last = _judgement(result, trails[-1], opened.incident, opened.deps), edited
         return opened.last[0]
 
     def write(self) -> Written:
@@ -196,7 +320,7 @@ class Session:
         self._open = None
         self._stack.close()
 
-    def _current(self) -> _Open:
+    def _current(self) -> _OpenIncident:
         if self._open is None:
             raise InputError("no incident is open. Call open_incident first")
         now = _stamps(list(self._open.stamps))

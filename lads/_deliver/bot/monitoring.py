@@ -1,4 +1,4 @@
-"""One JSON object a line, on standard error."""
+"""The bot's log (one JSON object a line, on standard error) and its Prometheus metrics."""
 
 import json
 import logging
@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+from lads._deliver.bot.store import Store
 from lads._evidence.redaction.redactor import Redactor, crash_report
 from lads._values.errors import LadsError
 from lads._values.objects import Resource
@@ -60,3 +63,19 @@ def log_failure(error: Exception, **facts: object) -> str:
     words = str(error) if is_expected else f"an error in lads: {type(error).__name__}"
     _logger.error(words, exc_info=None if is_expected else error, extra={"facts": facts})
     return words
+
+
+class Metrics:
+    """No label holds a name from the cluster, so they need no authentication."""
+
+    def __init__(self, store: Store) -> None:
+        self.registry = registry = CollectorRegistry()
+        self.webhooks = Counter("lads_webhooks", "Webhook requests, by answer.", ["code"], registry=registry)
+        self.incidents = Counter("lads_incidents", "Incidents worked on, by outcome.", ["outcome"], registry=registry)
+        self.pulls = Counter("lads_pull_requests", "What was done about each edit.", ["action"], registry=registry)
+        self.tokens = Counter("lads_model_tokens", "Prompt and completion tokens.", registry=registry)
+        self.errors = Counter("lads_errors", "Failures of the cluster, forge, model or bot.", registry=registry)
+        self.seconds = Histogram(
+            "lads_incident_seconds", "Time spent on an incident.", buckets=(1, 10, 30, 60, 300, 900), registry=registry
+        )
+        Gauge("lads_queue_depth", "Alerts that wait.", registry=registry).set_function(store.depth)
