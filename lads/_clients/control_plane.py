@@ -108,7 +108,7 @@ class LazyControlPlane(contextlib.ExitStack):
             if self._early:
                 self._early.exception()  # waits, so that all which it started is stopped
         finally:
-            self.close()
+            super().__exit__(None, None, None)
 
     def start_early(self) -> None:
         """Nothing is downloaded on a guess, and a failure is raised only to a caller of `cluster`."""
