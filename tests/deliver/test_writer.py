@@ -299,7 +299,7 @@ def test_a_replacement_that_the_server_would_refuse_deletes_nothing(site):
 def test_a_kill_between_deleting_and_creating_loses_nothing(site, monkeypatch):
     site.add(binding("a"))
     with monkeypatch.context() as context, pytest.raises(SystemExit):
-        context.setattr("lads._deliver.apply.writing.create_again", lambda *_: sys.exit())
+        context.setattr("lads._deliver.apply.writer._create_again", lambda *_: sys.exit())
         site.write([binding("a")], [binding("b")])
     assert (site.live(binding("a")), site.undo()) == (None, ["restored"])
     assert site.live(binding("a"))["roleRef"]["name"] == "a"
