@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from lads._evidence.redaction.fields import decoded
+from lads._evidence.redaction.manifests import decoded
 from lads._evidence.redaction.redactor import Redactor
 from lads._sources.changes import ValueChange, identity, value_changes, without_shifts
 from lads._sources.workspace import Workspace

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lads._evidence.redaction import without_secret_context
+from lads._evidence.redaction.redactor import without_secret_context
 from lads._sources.changes import value_changes
 from lads._sources.text import line_before
 from lads._sources.workspace import Workspace

@@ -7,9 +7,8 @@ from typing import TypeVar
 
 from lads._agent.answers import INTEGER, TEXT, one_of, record
 from lads._clients.cluster import Cluster
+from lads._evidence.cluster import PodLogs, holds_credentials, is_helm_release, trimmed
 from lads._evidence.collecting import as_source
-from lads._evidence.listing import holds_credentials, is_helm_release, trimmed
-from lads._evidence.pod_logs import PodLogs
 from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.knowledge import Knowledge
 from lads._kube.status import read_event

@@ -15,9 +15,8 @@ from lads._api.settings import Settings
 from lads._api.wiring import Asking, cache_of, dependencies_of, endpoint_of, require_consistent, source_options
 from lads._clients.cache import Cache
 from lads._clients.cluster import Cluster
-from lads._evidence.listing import read_state
-from lads._evidence.redaction.diffs import without_secret_context
-from lads._evidence.redaction.redactor import Redactor
+from lads._evidence.cluster import read_state
+from lads._evidence.redaction.redactor import Redactor, without_secret_context
 from lads._generate.amounts import amount_of
 from lads._generate.ceilings import Ceiling, Prices, cluster_ceilings
 from lads._generate.drafts import ChartDraft, Draft, ManifestDraft, RepoDraft, Scratch, SystemDraft, holds_manifests

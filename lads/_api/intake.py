@@ -5,13 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from lads._clients.cluster import Cluster
-from lads._evidence.collecting import observed, workload_of
-from lads._evidence.formats import Payload, incident_in_text, parse_payload
-from lads._evidence.merging import as_one, by_workload
-from lads._evidence.namespaces import meant_namespace
-from lads._evidence.native import require_folder
+from lads._evidence.collecting import meant_namespace, observed, workload_of
+from lads._evidence.documents import plain
+from lads._evidence.formats import Payload, as_one, by_workload, incident_in_text, parse_payload
+from lads._evidence.incident_file import require_folder
 from lads._evidence.redaction.redactor import Redactor
-from lads._evidence.text import plain
 from lads._kube.health import symptoms
 from lads._kube.names import is_target, presumed_workload, read_namespace, read_target
 from lads._kube.pods import owner

@@ -6,8 +6,8 @@ from typing import Literal
 
 from lads._api.sweeping import Sweep
 from lads._clients.cluster import Cluster
+from lads._evidence.incident_file import file_name, incident_document, write_incident
 from lads._evidence.redaction.redactor import Redactor
-from lads._evidence.saving import file_name, incident_document, write_incident
 from lads._values.findings import Finding
 from lads._values.objects import Ref
 

@@ -6,11 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from lads._clients.cluster import Cluster
-from lads._evidence.listing import read_state
-from lads._evidence.narrowing import Neighbourhood, without_troubles_of
-from lads._evidence.pod_logs import PodLogs
+from lads._evidence.cluster import Neighbourhood, PodLogs, read_state, without_troubles_of
+from lads._evidence.documents import plain
 from lads._evidence.redaction.redactor import Redactor
-from lads._evidence.text import plain
 from lads._rules.survey.survey import survey
 from lads._values.findings import Finding
 from lads._values.incidents import Evidence, Incident

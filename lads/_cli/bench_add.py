@@ -25,7 +25,7 @@ def add(
     from lads._api.settings import load_settings
     from lads._api.wiring import cache_of
     from lads._bench.incidents.adding import add_case
-    from lads._evidence.native import read_incident
+    from lads._evidence.incident_file import read_incident
     from lads._sources.text import decode
 
     try:

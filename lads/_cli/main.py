@@ -59,7 +59,7 @@ def main(
 
 
 def _report_crash(error: BaseException | None) -> None:
-    from lads._evidence.redaction import crash_report
+    from lads._evidence.redaction.redactor import crash_report
 
     if error and not isinstance(error, SystemExit):
         terminal.verbatim(crash_report(error))

@@ -27,7 +27,7 @@ def console(*, errors: bool = False) -> "Console":
 
 
 def _redacted(text: str) -> str:
-    from lads._evidence.redaction import running_redactor
+    from lads._evidence.redaction.redactor import running_redactor
 
     return printable(running_redactor().redact(text))
 

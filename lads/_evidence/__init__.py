@@ -1,1 +1,1 @@
-"""Reading incidents from files and from live clusters."""
+"""Reading incidents from files, payloads and live clusters, and hiding the secrets in them."""

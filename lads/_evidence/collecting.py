@@ -1,20 +1,20 @@
-"""An incident's evidence, read from a live cluster."""
+"""An incident's evidence from a live cluster: its namespace, and what that reaches into elsewhere."""
 
+import contextlib
 import copy
 import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lads._clients.cluster import Cluster
-from lads._evidence.listing import KINDS, is_read, read_state
-from lads._evidence.merging import combined
-from lads._evidence.namespaces import reached_elsewhere
-from lads._evidence.narrowing import Neighbourhood
-from lads._evidence.pod_logs import PodLogs
-from lads._kube.names import by_likeness, names_in, presumed_workload
+from lads._evidence.cluster import KINDS, Neighbourhood, PodLogs, is_read, read_state
+from lads._kube.kinds import references
+from lads._kube.names import DNS_LABEL, bare_hosts, by_likeness, names_in, presumed_workload, qualified_services
 from lads._kube.pods import root_of
 from lads._values.errors import InputError
 from lads._values.incidents import Evidence, Incident
-from lads._values.objects import Json, Ref, Resource, lookup
+from lads._values.objects import CLUSTER_SCOPED, Json, Ref, Resource, lookup
 
 _WELL_WORKLOADS = 15
 _WRITTEN_METADATA = ("name", "namespace", "labels", "annotations")
@@ -28,6 +28,13 @@ _SERVER_ANNOTATIONS = (
 )
 _SUFFIXES = {"Deployment": "-[^-]+-[^-]{5}", "CronJob": r"-\d+(-[^-]{5})?", "StatefulSet": r"-\d+"}
 _JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
+
+_CALLED_A_NAMESPACE = re.compile(
+    rf"""(?=(?:\b(?:namespaces?|ns)|(?<!\S)-n)[\s:=\\"'`]+({DNS_LABEL})|(?<![\w-])({DNS_LABEL})["'`]? namespace)"""
+)
+_RUN_BY_PEOPLE = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Service")
+_OTHER_NAMESPACES = 5
+_NAMESAKES = 5
 
 
 def observed(incident: Incident, cluster: Cluster, *, must_exist: bool = False) -> Incident:
@@ -48,8 +55,9 @@ def observed(incident: Incident, cluster: Cluster, *, must_exist: bool = False) 
     names = {item.name for item in near}
     said = [log.text for log in evidence.logs if log.pod in names]
     said += (event.message for event in evidence.events if event.warning and event.about.name in names)
-    parts = reached_elsewhere(logs, incident.namespace, near, "\n".join(said), _words(incident))
-    return replace(incident, evidence=combined([evidence, *(replace(each, not_seen=logs.not_seen) for each in parts)]))
+    elsewhere = _reached_elsewhere(logs, incident.namespace, near, "\n".join(said), _words(incident))
+    parts = (replace(each, not_seen=logs.not_seen) for each in elsewhere)
+    return replace(incident, evidence=Evidence.combined([evidence, *parts]))
 
 
 def completed(incident: Incident, state: Evidence, logs: PodLogs, well: int = 0) -> Incident:
@@ -73,9 +81,7 @@ def completed(incident: Incident, state: Evidence, logs: PodLogs, well: int = 0)
     )
     absent = (ref for ref in reported if ref not in live and ref.kind in seen)
     notes = (*incident.notes, *(f"{ref} is not on the cluster now." for ref in absent))
-    return replace(
-        incident, evidence=evidence, target=next(iter(reported), None), also_reported=reported[1:], notes=notes
-    )
+    return replace(incident.about(reported), evidence=evidence, notes=notes)
 
 
 def _words(incident: Incident) -> str:
@@ -120,10 +126,8 @@ def as_source(live: Resource) -> Json:
     """The object as a manifest: without its status, or what the server wrote into it to keep track of it."""
     body = copy.deepcopy({key: value for key, value in live.body.items() if key != "status"})
     metadata = body["metadata"]
-    annotations = metadata.get("annotations", {})
-    metadata["annotations"] = {
-        key: text for key, text in annotations.items() if not key.startswith(_SERVER_ANNOTATIONS)
-    }
+    annotations = metadata.get("annotations", {}).items()
+    metadata["annotations"] = {key: text for key, text in annotations if not key.startswith(_SERVER_ANNOTATIONS)}
     spec = body.get("spec", {})
     template = lookup(body, (*(live.template_path or ()), "metadata"), {})
     template.pop("creationTimestamp", None)
@@ -148,3 +152,66 @@ def _require(state: Evidence, target: Ref, context: str) -> None:
     near = [f"{target.kind}/{name}" for name in by_likeness(target.name, names)[:3]]
     near += [str(ref) for ref in live if ref.name == target.name and ref.namespace][:2]
     raise InputError(f"there is no {target}{where}" + (f". The nearest: {', '.join(near)}" if near else ""))
+
+
+def meant_namespace(cluster: Cluster, words: str) -> str:
+    """The one that the words name, or that has the workload they name. Where that is in doubt, the user must say."""
+    state, names = read_state(cluster, "", ("Namespace", *_RUN_BY_PEOPLE)), names_in(words)
+    existing = {item.name for item in state.objects if item.kind == "Namespace"}
+    if called := [name for name in _called_namespaces(words) if name in existing or not existing]:
+        return called[0]
+    run = [item.ref for item in state.objects if item.ref.namespace and item.name != "kubernetes"]
+    holding = {ref.namespace for ref in run if ref.name in names}
+    in_use = {ref.namespace for ref in run if not ref.namespace.startswith("kube-")}
+    choices = sorted(holding & names or holding or in_use & names or in_use or {"default"})
+    if len(choices) > 1:
+        raise InputError(f"which namespace is meant? Add -n with one, such as: {', '.join(choices[:10])}")
+    return choices[0]
+
+
+def _called_namespaces(text: str) -> list[str]:
+    """In "the shop namespace is down" both neighbours are offered, so the caller keeps those that exist."""
+    return list(dict.fromkeys(after or before for after, before in _CALLED_A_NAMESPACE.findall(text.lower())))
+
+
+def _reached_elsewhere(
+    logs: PodLogs, namespace: str, near: Sequence[Resource], said: str, words: str
+) -> Iterator[Evidence]:
+    """What the objects `near`, the logs and events that `said` holds, and the report's `words` point to."""
+    index = read_state(logs.cluster, "", ("Namespace", "Service", "RoleBinding"))
+    existing = {item.name for item in index.objects if item.kind == "Namespace"}
+    services = {item.ref: item for item in index.objects if item.kind == "Service"}
+    text = " ".join((words, said, *(str([item.get("spec"), item.get("data")]) for item in near)))
+
+    whole = [name for name in _called_namespaces(words) if name in existing]
+    wanted: dict[str, list[Ref]] = defaultdict(list, {name: [] for name in whole})
+    called = (ref for ref in qualified_services(text, services) if ref.name != "kubernetes")
+    for ref in (*called, *_referred_to(near)):
+        wanted[ref.namespace].append(ref)
+    refused_in = [name for name in _called_namespaces(said) if name in existing]
+    for binding in (item for item in index.objects if item.kind == "RoleBinding"):
+        homes = {subject.get("namespace") for _, subject in binding.items("subjects")}
+        if binding.ref.namespace in refused_in or (namespace in homes and not binding.name.startswith("system:")):
+            wanted[binding.ref.namespace].append(binding.ref)
+    for name in refused_in:
+        wanted.setdefault(name, [])
+
+    for name in [name for name in wanted if name not in ("", namespace)][:_OTHER_NAMESPACES]:
+        # It may not exist, or be closed to this context.
+        with contextlib.suppress(InputError):
+            kinds = {"Namespace", *(KINDS - CLUSTER_SCOPED), *(ref.kind for ref in wanted[name])}
+            around = Neighbourhood(read_state(logs.cluster, name, kinds), name, wanted[name], words)
+            evidence = around.evidence() if name in whole else around.own_evidence()
+            yield logs.added_to(evidence, around.pods_to_log(*((4, 4) if name in whole else (0, 0))))
+
+    # A bare host name finds only a Service of the caller's own namespace, and the one that was meant may be elsewhere.
+    bare = {name for name in bare_hosts(text) if Ref("Service", name, namespace) not in services}
+    yield Evidence(tuple(item for ref, item in services.items() if ref.name in bare - {"kubernetes"})[:_NAMESAKES])
+
+
+def _referred_to(near: Sequence[Resource]) -> Iterator[Ref]:
+    for item in near:
+        yield from (each.target for each in references(item) if not item.kind.endswith("RoleBinding"))
+        for _, hook in item.items("webhooks"):
+            if service := lookup(hook, ("clientConfig", "service")):
+                yield Ref("Service", service["name"], service["namespace"])

@@ -1,4 +1,4 @@
-"""The JSON or YAML documents in what a person saved or a tool printed."""
+"""What a person saved or a tool printed: logs and pasted text, and the JSON or YAML documents in them."""
 
 import contextlib
 import json
@@ -12,6 +12,15 @@ from lads._sources.yaml_documents import is_too_deep, load_documents
 from lads._sources.yaml_nodes import MAX_DEPTH
 from lads._values.errors import InputError
 from lads._values.objects import Json
+
+_ESCAPES = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?)|[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]"
+)
+_KUBELET_STAMP = re.compile(r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3,9}(?:Z|[+-]\d\d:\d\d) ", re.MULTILINE)
+_ALARMS = ("error", "fatal", "panic", "exception", "fail", "denied", "refused")
+_TAIL_LINES = 2000
+_ALARM_LINES = 200
+_LINE_CHARACTERS = 4000
 
 MAX_BYTES = 200 * 2**20
 _JSON_START = re.compile(r"^[ \t]*(?=\{|\[\s*[{\]])", re.MULTILINE)
@@ -28,6 +37,34 @@ _YAML_OPENING = re.compile(
 _CHATTER = re.compile(
     r"^(?:[^\n]{0,80}?[$%>#](?: .*)?|Debug: .*|Warning: .*|.*\btook [\d.]+\S?s|.*\d+% \|.*|```\w*)\r?$", re.M
 )
+
+
+def plain(text: str) -> str:
+    """Without colour codes, other control characters, halves of characters or the timestamps that kubectl adds."""
+    return _KUBELET_STAMP.sub("", _ESCAPES.sub("", text.replace("\r\n", "\n").replace("\r", "\n")))
+
+
+def essentials(text: str) -> tuple[str, bool]:
+    """The end of a log, and the last errors before it. The flag says whether anything was left out."""
+    lines = text.splitlines()
+    earlier, tail = lines[:-_TAIL_LINES], lines[-_TAIL_LINES:]
+    alarms = [line for line in earlier if any(map(line[:_LINE_CHARACTERS].lower().__contains__, _ALARMS))]
+    kept = [*alarms[-_ALARM_LINES:], *tail]
+    short = [cut_between_words(line, _LINE_CHARACTERS) for line in kept]
+    return plain("\n".join(short)), bool(earlier) or short != kept
+
+
+def cut_between_words(line: str, characters: int) -> str:
+    """Redaction might not know half a secret."""
+    return line if len(line) <= characters else line[:characters].rpartition(" ")[0]
+
+
+def shortened(text: str, title: str, notes: list[str]) -> str:
+    """The essentials, with a note if anything was left out."""
+    kept, was_cut = essentials(text)
+    if was_cut:
+        notes.append(f"{title} was cut to its end and its last errors.")
+    return kept
 
 
 def read_file(file: Path) -> bytes:
@@ -104,3 +141,13 @@ def _unique(pairs: list[tuple[str, Any]]) -> Json:
     if len(entries) < len(pairs):
         raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is given twice")
     return entries
+
+
+def payload_text(data: bytes, name: str) -> str:
+    """A tool may have coloured the whole of it for a terminal."""
+    text = text_of(data, name)
+    if "\x1b" in text:
+        text = _ESCAPES.sub("", text)
+    if not text or text.isspace():
+        raise InputError(f"{name} is empty")
+    return text

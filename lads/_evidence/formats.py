@@ -1,25 +1,30 @@
-"""Tells the incident formats apart by their content."""
+"""Tells the incident formats apart by their content, and makes few incidents of many complaints."""
 
 import contextlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from lads._evidence import native
-from lads._evidence.documents import documents_in, is_json, is_meant_as_data, text_of, text_round_json
-from lads._evidence.merging import by_workload
-from lads._evidence.payloads import alerts, argocd, flux, k8sgpt, kubectl, pasted
-from lads._evidence.payloads.reports import PassedOver, Reading, Report
-from lads._evidence.text import plain, without_escapes
-from lads._kube.names import is_name, is_namespace
+from lads._evidence.documents import (
+    cut_between_words,
+    documents_in,
+    is_json,
+    is_meant_as_data,
+    payload_text,
+    plain,
+    text_round_json,
+)
+from lads._evidence.incident_file import has_incident_keys, incident_of, is_certain, require_folder
+from lads._evidence.pasted import is_tool_output, read_pasted
+from lads._evidence.payloads import PassedOver, Reading, Report, is_event, is_live, read_live, reader_of
+from lads._kube.names import is_name, is_namespace, presumed_workload
 from lads._sources.tree import Tree, is_yaml
 from lads._values.errors import InputError
-from lads._values.incidents import ChartSource, Incident, PathSource, Source
-from lads._values.objects import Json
+from lads._values.incidents import ChartSource, Evidence, Incident, PathSource, Source
+from lads._values.objects import Json, multimap
 
-_TOOLS = (k8sgpt, alerts, argocd, flux)
 _UNKNOWN = (
     "it is no incident that lads knows. An incident is one JSON or YAML map, with keys such as description and "
     "manifests, or what k8sgpt, Alertmanager, Grafana, Argo CD, Flux or kubectl gives, as docs/formats.md shows"
@@ -29,6 +34,9 @@ _MAY_BE_DATA = re.compile(
     r'^[ \t]*+(?:\[\s*+)?\{\s*+"|^(?:- )?(?:[a-z]\w*+|Logs|Manifests|Objects):(?: |$)', re.MULTILINE
 )
 _PROSE_IN_YAML = re.compile(r"^[A-Z#$]", re.MULTILINE)  # the keys of an object begin in lower case
+
+_DESCRIPTIONS = 5
+_DESCRIPTION_CHARACTERS = 1000
 
 
 class _OnlyManifestsError(InputError):
@@ -45,13 +53,13 @@ class Payload:
 
 def parse_incidents(data: bytes, name: str, root: Path, repo: Path | None) -> tuple[Incident, ...]:
     """For a webhook, which must be of a known format. One for each workload that is complained of."""
-    return _of_documents(documents_in(_text(data, name), name), name, root, repo, "default").incidents
+    return _of_documents(documents_in(payload_text(data, name), name), name, root, repo, "default").incidents
 
 
 def parse_payload(data: bytes, name: str, root: Path, repo: Path | None, namespace: str = "") -> Payload:
     """Any text is an incident. `namespace` is the user's; paths in a native incident are relative to `root`."""
-    native.require_folder(repo)
-    text = _text(data, name)
+    require_folder(repo)
+    text = payload_text(data, name)
     is_meant, refusal = is_meant_as_data(text, name), None
     try:
         documents = documents_in(text, name) if is_meant or _MAY_BE_DATA.search(text) else []
@@ -61,28 +69,21 @@ def parse_payload(data: bytes, name: str, root: Path, repo: Path | None, namespa
         raise
     except InputError as error:
         refusal = error
-    if refusal and is_meant and (text.lstrip().startswith(("{", "[")) or not pasted.is_tool_output(text)):
+    if refusal and is_meant and (text.lstrip().startswith(("{", "[")) or not is_tool_output(text)):
         raise refusal
     return Payload((incident_in_text(text, root, repo, namespace),))
 
 
 def incident_in_text(text: str, root: Path, repo: Path | None, namespace: str) -> Incident:
-    reports = pasted.read(text, namespace, _readings_in)
-    targets = [each.target for each in reports if each.target]
-    return replace(_incident(reports[0], root, repo), also_reported=tuple(targets[1:]), is_guessed=True)
-
-
-def _text(data: bytes, name: str) -> str:
-    text = without_escapes(text_of(data, name))
-    if not text or text.isspace():
-        raise InputError(f"{name} is empty")
-    return text
+    reports = read_pasted(text, namespace, _readings_in)
+    incident = _incident(reports[0], root, repo).about(each.target for each in reports if each.target)
+    return replace(incident, is_guessed=True)
 
 
 def _is_payload(documents: Sequence[Any], text: str, *, is_meant: bool) -> bool:
     """Prose with a colon in it is often YAML, and a person may have written round a tool's JSON."""
     if len(documents) == 1 and _is_native(documents[0]):
-        return is_meant or native.is_certain(documents[0])
+        return is_meant or is_certain(documents[0])
     entries = [entry for each in documents for entry in (each if isinstance(each, list) else [each])]
     if not entries:
         return is_meant
@@ -96,8 +97,8 @@ def _is_payload(documents: Sequence[Any], text: str, *, is_meant: bool) -> bool:
 def _of_documents(documents: Sequence[Any], name: str, root: Path, repo: Path | None, namespace: str) -> Payload:
     try:
         if len(documents) == 1 and _is_native(documents[0]):
-            return Payload((native.incident_of(documents[0], root, repo, namespace),))
-        readings = list(map(_if_well_named, _readings(list(_items(documents)), namespace)))
+            return Payload((incident_of(documents[0], root, repo, namespace),))
+        readings = _readings(documents, namespace)
     except InputError as error:
         raise type(error)(f"{name}: {error}") from error
     incidents = [_incident(each, root, repo) for each in readings if isinstance(each, Report)]
@@ -110,21 +111,21 @@ def _readings_in(text: str, namespace: str) -> list[Reading]:
     with contextlib.suppress(InputError):
         if start := _MAY_BE_DATA.search(text):
             documents = documents_in(text[start.start() :], "")
-            return list(map(_if_well_named, _readings(list(_items(documents)), namespace)))
+            return _readings(documents, namespace)
     return []
 
 
 def _is_known(document: Any) -> bool:
     if not isinstance(document, dict):
         return False
-    is_listed = "items" in document or kubectl.is_event(document)
-    return is_listed or any(tool.recognises(document) for tool in _TOOLS) or _is_native(document)
+    is_listed = "items" in document or is_event(document)
+    return is_listed or bool(reader_of(document)) or _is_native(document)
 
 
 def _is_native(document: Any) -> bool:
-    if not isinstance(document, dict) or "apiVersion" in document or kubectl.is_event(document):
+    if not isinstance(document, dict) or "apiVersion" in document or is_event(document):
         return False
-    return not any(tool.recognises(document) for tool in _TOOLS) and native.recognises(document)
+    return not reader_of(document) and has_incident_keys(document)
 
 
 def _items(documents: Sequence[Any], kind: str = "") -> Iterator[Json]:
@@ -142,18 +143,19 @@ def _items(documents: Sequence[Any], kind: str = "") -> Iterator[Json]:
             yield {"kind": kind.removesuffix("List")} | document
 
 
-def _readings(documents: Sequence[Json], namespace: str) -> Iterator[Reading]:
+def _readings(documents: Sequence[Any], namespace: str) -> list[Reading]:
+    readings: list[Reading] = []
     live = []
-    for document in documents:
-        if tool := next((tool for tool in _TOOLS if tool.recognises(document)), None):
-            yield from tool.read(document)
-        elif kubectl.is_live(document):
+    for document in list(_items(documents)):
+        if read := reader_of(document):
+            readings += read(document)
+        elif is_live(document):
             live.append(document)
         elif _is_native(document):
             raise InputError("an incident is one JSON or YAML map, and this holds more. Give each a file of its own")
         else:
             raise _OnlyManifestsError(_MANIFEST) if "apiVersion" in document else InputError(_UNKNOWN)
-    yield from kubectl.read_all(live, namespace)
+    return [_if_well_named(each) for each in (*readings, *read_live(live, namespace))]
 
 
 def _if_well_named(reading: Reading) -> Reading:
@@ -167,15 +169,9 @@ def _if_well_named(reading: Reading) -> Reading:
 
 
 def _incident(report: Report, root: Path, repo: Path | None) -> Incident:
-    return Incident(
-        (repo or root).resolve(),
-        _sources(report.paths, repo.resolve()) if repo else (),
-        report.evidence,
-        plain(report.words).strip(),
-        report.namespace,
-        report.target,
-        report.notes,
-    )
+    root, words = (repo or root).resolve(), plain(report.words).strip()
+    sources = _sources(report.paths, root) if repo else ()
+    return Incident(root, sources, report.evidence, words, report.namespace, report.target, report.notes)
 
 
 def _sources(named: Sequence[Source], repo: Path) -> tuple[Source, ...]:
@@ -197,3 +193,30 @@ def _sources(named: Sequence[Source], repo: Path) -> tuple[Source, ...]:
     with contextlib.suppress(InputError):
         return tuple(map(placed, named))
     return (PathSource("."),)
+
+
+def by_workload(incidents: Iterable[Incident]) -> tuple[Incident, ...]:
+    groups = multimap(((each.namespace, each.target and presumed_workload(each.target)), each) for each in incidents)
+    return tuple(
+        replace(_joined(group), target=workload if any(each.target == workload for each in group) else group[0].target)
+        for (_, workload), group in groups.items()
+    )
+
+
+def as_one(incidents: Sequence[Incident]) -> Incident:
+    """Incidents of one namespace, for one run of the loop."""
+    if len(incidents) == 1:
+        return incidents[0]
+    return _joined(incidents).about(each.target for each in incidents if each.target)
+
+
+def _joined(incidents: Sequence[Incident]) -> Incident:
+    lines = list(dict.fromkeys(line for each in incidents for line in each.description.splitlines() if line))
+    sources = tuple(dict.fromkeys(source for each in incidents for source in each.sources))
+    return replace(
+        incidents[0],
+        sources=sources if all(each.sources for each in incidents) else (),
+        evidence=Evidence.combined(each.evidence for each in incidents),
+        description="\n".join(cut_between_words(line, _DESCRIPTION_CHARACTERS) for line in lines[:_DESCRIPTIONS]),
+        notes=tuple(dict.fromkeys(note for each in incidents for note in each.notes)),
+    )

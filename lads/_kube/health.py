@@ -181,11 +181,16 @@ def _pending_claims(objects: Sequence[Resource], events: Mapping[Ref, list[Event
                 yield Symptom(claim.ref, "claim-pending", last.message if last else "the claim is not bound")
 
 
+def served_by(item: Resource) -> Ref | None:
+    """The Service of an EndpointSlice."""
+    name = item.labels.get("kubernetes.io/service-name") if item.kind == "EndpointSlice" else None
+    return Ref("Service", str(name), item.ref.namespace) if name else None
+
+
 def _empty_services(objects: Sequence[Resource]) -> Iterator[Symptom]:
     served: dict[Ref, bool] = {}
     for item in objects:
-        if item.kind == "EndpointSlice":
-            ref = Ref("Service", str(item.labels.get("kubernetes.io/service-name")), item.ref.namespace)
+        if ref := served_by(item):
             ready = (lookup(endpoint, ("conditions", "ready")) is not False for _, endpoint in item.items("endpoints"))
             served[ref] = served.get(ref, False) or any(ready)
         elif item.kind == "Endpoints":

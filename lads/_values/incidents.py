@@ -1,5 +1,6 @@
 """What is known about an incident, whatever form it came in: its sources, its evidence, and how it shows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
@@ -147,6 +148,18 @@ class Evidence:
     measurements: Measurements | None = None
     """None unless the evidence is from a live cluster."""
 
+    @classmethod
+    def combined(cls, parts: Iterable["Evidence"]) -> Self:
+        """Many reports may share one part, which may be large, so each is read once."""
+        parts = {id(each): each for each in parts}.values()
+        return cls(
+            tuple({item.ref: item for each in parts for item in each.objects}.values()),
+            tuple(dict.fromkeys(event for each in parts for event in each.events)),
+            tuple(dict.fromkeys(log for each in parts for log in each.logs)),
+            tuple(dict.fromkeys(text for each in parts for text in each.output)),
+            frozenset(kind for each in parts for kind in each.not_seen),
+        )
+
     def within(self, namespace: str) -> Self:
         """Only the objects and events of one namespace, and those that are cluster-wide."""
         objects = tuple(item for item in self.objects if item.ref.namespace in (namespace, ""))
@@ -178,6 +191,11 @@ class Incident:
     @property
     def reported(self) -> tuple[Ref, ...]:
         return (self.target, *self.also_reported) if self.target else self.also_reported
+
+    def about(self, reported: Iterable[Ref]) -> Self:
+        """A copy with the first of these as its target."""
+        refs = tuple(dict.fromkeys(reported))
+        return replace(self, target=next(iter(refs), None), also_reported=refs[1:])
 
 
 @dataclass(frozen=True)

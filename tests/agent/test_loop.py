@@ -31,7 +31,7 @@ from lads._agent.trajectories import save_trajectory as saved
 from lads._api.fix import Decision, fix_incident
 from lads._api.settings import load_settings
 from lads._clients.cache import Cache
-from lads._evidence.native import read_incident
+from lads._evidence.incident_file import read_incident
 from lads._sources.yaml_writing import to_yaml
 
 PROBE_FAULT = (

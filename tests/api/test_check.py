@@ -222,7 +222,9 @@ def test_sarif_and_github_name_files_from_the_top_and_keep_text_as_text(monkeypa
 
 def test_secrets_are_learnt_only_for_a_text_that_may_quote_them(monkeypatch):
     learnt = []
-    monkeypatch.setattr("lads._evidence.redaction.Redactor.learn", lambda _, objects: learnt.append(len(objects)))
+    monkeypatch.setattr(
+        "lads._evidence.redaction.redactor.Redactor.learn", lambda _, objects: learnt.append(len(objects))
+    )
     for text in (WEB, TYPO):
         write({"web.yaml": text})
         lads("check", ".")

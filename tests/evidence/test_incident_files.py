@@ -3,7 +3,7 @@ import json
 import pytest
 from incidents import crashing, deployment, write_incident
 
-from lads._evidence.native import parse_incident, read_incident
+from lads._evidence.incident_file import parse_incident, read_incident
 from lads._kube.health import symptoms
 from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import InputError

@@ -17,9 +17,8 @@ from typer.testing import CliRunner
 
 import lads
 from lads._cli.main import app
-from lads._evidence.native import read_incident
-from lads._evidence.redaction import Redactor
-from lads._evidence.saving import incident_document
+from lads._evidence.incident_file import incident_document, read_incident
+from lads._evidence.redaction.redactor import Redactor
 from lads._sources.yaml_writing import to_yaml
 
 SEEDS = range(6)

@@ -12,11 +12,10 @@ from staged_cluster import Stage, crashing, deployment, eventually, manifest, re
 from lads._api.scanning import scan
 from lads._clients import cluster as client
 from lads._clients.cluster import Cluster
+from lads._evidence.cluster import KINDS
 from lads._evidence.collecting import as_source, observed, workload_of
-from lads._evidence.listing import KINDS
-from lads._evidence.native import parse_incident, read_incident
+from lads._evidence.incident_file import file_name, incident_document, parse_incident, read_incident
 from lads._evidence.redaction.redactor import Redactor
-from lads._evidence.saving import file_name, incident_document
 from lads._kube.health import symptoms
 from lads._sources.yaml_documents import load_documents
 from lads._values.errors import InputError

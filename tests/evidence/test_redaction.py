@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lads._evidence.redaction import Redactor, crash_report, holds_placeholder, without_secret_context
+from lads._evidence.redaction.redactor import Redactor, crash_report, holds_placeholder, without_secret_context
 from lads._values.errors import InputError, LadsError
 from lads._values.objects import Resource
 from lads._values.results import Attempt, Cause, Result

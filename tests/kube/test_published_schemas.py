@@ -8,9 +8,8 @@ from command_line import ROOT
 from incidents import crashing, deployment, write_incident
 
 import lads
-from lads._evidence.native import read_incident
+from lads._evidence.incident_file import incident_document, read_incident
 from lads._evidence.redaction.redactor import Redactor
-from lads._evidence.saving import incident_document
 from lads._sources.yaml_documents import load_documents
 
 

@@ -10,7 +10,7 @@ from model_server import large_model
 
 import lads
 from lads._clients.cache import bundled
-from lads._evidence.native import read_incident
+from lads._evidence.incident_file import read_incident
 from lads._evidence.redaction.redactor import Redactor
 
 CASES = sorted(fixed.parent for fixed in (bundled("benchmarks") / "cases").glob("*/fixed"))

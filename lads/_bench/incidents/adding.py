@@ -21,8 +21,8 @@ from lads._bench.incidents.rendering import (
 )
 from lads._clients.cache import Cache
 from lads._clients.git import commit_of, files_at
+from lads._evidence.incident_file import incident_document
 from lads._evidence.redaction.redactor import Redactor
-from lads._evidence.saving import incident_document
 from lads._sources.text import decode
 from lads._sources.yaml_documents import load_documents
 from lads._values.errors import InputError

@@ -16,7 +16,7 @@ from lads._bench.incidents.rendering import Files
 from lads._bench.records import Score
 from lads._bench.tasks import Setup
 from lads._clients.git import apply_diff
-from lads._evidence.native import read_incident
+from lads._evidence.incident_file import read_incident
 from lads._evidence.redaction.redactor import Redactor
 from lads._values.incidents import Incident
 from lads._values.results import Result

@@ -220,7 +220,7 @@ def serve(powers: Powers, settings: Callable[[], "Settings"]) -> None:
 
 
 def _guarded(session: Callable[[], "Session"], work: Callable[["Session"], _Result]) -> _Result:
-    from lads._evidence.redaction import crash_report, running_redactor
+    from lads._evidence.redaction.redactor import crash_report, running_redactor
 
     try:
         return session().call(work)

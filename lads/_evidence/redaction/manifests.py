@@ -1,15 +1,24 @@
-"""The values of Secrets in a text: a manifest, a template, a kustomization, a diff, or JSON that an error quotes.
+"""The secrets in Kubernetes objects, and the names that a diagnosis cannot do without.
 
-It goes by lines and indentation, since the files that lads is asked about often do not parse.
+Parsed data is read by its fields. A manifest, a template, a kustomization, a diff, or JSON that an error quotes is
+read by lines and indentation, since the files that lads is asked about often do not parse.
 """
 
+import base64
+import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import pairwise
+from typing import Any
 
 from lads._evidence.redaction import naming
-from lads._evidence.redaction.assignments import Span, scalar_at
-from lads._evidence.redaction.fields import NOT_DATA, is_data_key, is_secret_kind
+from lads._evidence.redaction.naming import Span
+from lads._evidence.redaction.patterns import is_secret, is_value_key, scalar_at, shaped_secrets
+from lads._values.objects import FieldPath, leaves
+
+_NOT_DATA = ("apiVersion", "kind", "metadata", "type", "immutable", "status", "sops")
+_LABELS = ("labels", "matchLabels", "selector", "nodeSelector")
+_NAME_FIELDS = ("name", "namespace", "secretName", "serviceAccountName", "serviceName", "claimName")
 
 _LINE = re.compile(
     r"""^(?P<margin>[ \t+>\ufeff-]*+)(?P<comment>\#[ #]*+)?+
@@ -32,7 +41,104 @@ _OPENS_A_MAP = re.compile(
 _GENERATOR = re.compile(r"^secretGenerator:.*\n(?:[ #\r-].*\n?|\n)*+", re.MULTILINE)
 _GENERATOR_FILES = re.compile(r"\b(?:files|envs?):(.*+(?:\n[ ]*+-[ ][^:\n]*+$)*+)", re.MULTILINE)
 
-Line = re.Match[str]
+_Line = re.Match[str]
+
+
+def _is_secret_kind(kind: object) -> bool:
+    return isinstance(kind, str) and naming.is_spelt_like(kind, "secret")
+
+
+def _is_data_key(key: object) -> bool:
+    return any(naming.is_spelt_like(str(key), meant) for meant in ("data", "stringdata"))
+
+
+def _is_data(parent: Any, step: Any) -> bool:
+    """Whatever a Secret holds besides its name and type is data, however its key is spelt."""
+    if not isinstance(parent, dict) or step in _NOT_DATA or naming.is_spelt_like(str(step), "metadata"):
+        return False
+    if not _is_secret_kind(parent.get("kind")):
+        return bool(step == "stringData")
+    return _is_data_key(step) or ("metadata" in parent and step not in ("name", "namespace", "labels", "annotations"))
+
+
+def secret_fields(data: Any, secret_names: Container[str], path: FieldPath = ()) -> Iterator[tuple[FieldPath, str]]:
+    """Each field whose whole value is a secret, with that value as text."""
+    children = data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list | tuple) else ()
+    for step, child in children:
+        if _is_data(data, step):
+            for place, value in leaves(child, (*path, step)):
+                if _is_scalar(value) and value != "":
+                    yield place, str(value)
+        elif _is_scalar(child):
+            is_entry = isinstance(step, str) and path and naming.is_secret_entry(str(path[-1]), step, str(child))
+            if is_entry or any(is_secret(name, str(child), secret_names) for name in _names_for(data, step, path)):
+                yield (*path, step), str(child)
+        elif step not in _LABELS:
+            yield from secret_fields(child, secret_names, (*path, step))
+
+
+def _names_for(parent: Any, step: Any, path: FieldPath) -> list[str]:
+    """What a scalar is called: by its key, by its env entry, or by the flag before it."""
+    if isinstance(parent, dict):
+        if is_value_key(str(step)):
+            patched = ["password"] if re.match(r"/stringData/", str(parent.get("path"))) else []
+            return [*(str(parent[key]) for key in ("name", "key", "path") if key in parent), *patched]
+        return [] if step == "secretKey" and "remoteRef" in parent else [str(step)]
+    flag = str(parent[step - 1]) if step else ""
+    if str(parent[step]).startswith("--"):
+        return []
+    if re.fullmatch(r"--?[\w.-]+", flag):
+        return [flag]
+    return [str(key) for key in path[-1:] if str(key).lower().endswith(("passwords", "tokens", "keys", "key"))]
+
+
+def command_secrets(data: Any) -> Iterator[str]:
+    """A flag such as `-p` is known by its program, which is another item of the list, or of `command`."""
+    if isinstance(data, dict):
+        words = [word for key in ("command", "args") if isinstance(data.get(key), list) for word in data[key]]
+        line = " ".join(map(str, words))
+        yield from (line[start:end] for start, end in (shaped_secrets(line) if words else ()))
+    for child in data.values() if isinstance(data, dict) else data if isinstance(data, list | tuple) else ():
+        yield from command_secrets(child)
+
+
+def _is_scalar(value: Any) -> bool:
+    return isinstance(value, str | int | float) and not isinstance(value, bool)
+
+
+def decoded(encoded: str) -> str:
+    """The text that a Secret's `data` value stands for, or nothing if it is not base64 of text."""
+    with contextlib.suppress(ValueError):
+        text = base64.b64decode("".join(encoded.split()) + "==", validate=False).decode()
+        return text if "".join(text.split()).isprintable() else ""
+    return ""
+
+
+def public_names(data: Any) -> Iterator[str]:
+    """Names of objects, containers, labels and images. A Secret often repeats one, as its user or its database."""
+    for path, value in leaves(data):
+        if not (path and isinstance(value, str)) or "data" in path or "stringData" in path or naming.is_random(value):
+            continue
+        if path[-1] in _NAME_FIELDS or (len(path) > 1 and path[-2] in _LABELS):
+            yield value
+        elif path[-1] == "image":
+            yield from re.split(r"[/:@]", value)
+
+
+def names_of_secrets(data: Any) -> Iterator[str]:
+    """The names of the Secrets and of the keys that an object defines or refers to."""
+    is_secret_object = isinstance(data, dict) and data.get("kind") == "Secret"
+    for path, value in leaves(data):
+        if is_secret_object and len(path) == 2 and path[0] in ("data", "stringData"):
+            yield str(path[1])
+        elif (is_secret_object and path == ("metadata", "name")) or _refers_to_secret(path):
+            yield str(value)
+
+
+def _refers_to_secret(path: FieldPath) -> bool:
+    return path[-1:] in (("secretName",), ("existingSecret",)) or (
+        len(path) > 1 and path[-2] in ("secretKeyRef", "secretRef")
+    )
 
 
 def secret_data(text: str) -> Iterator[Span]:
@@ -45,7 +151,7 @@ def secret_data(text: str) -> Iterator[Span]:
         key = line["key"] or ""
         if at < covered or (line["comment"] and key != "stringData"):
             continue
-        if key.lower() == "kind" and is_secret_kind(line["rest"].partition(" #")[0].strip("\"', ")):
+        if key.lower() == "kind" and _is_secret_kind(line["rest"].partition(" #")[0].strip("\"', ")):
             first, covered = _extent(lines, at, covered)
             yield from _of_object(text, lines[first:covered], _depth(line))
         elif key.lower() == "stringdata":
@@ -83,15 +189,15 @@ def _entries(text: str) -> Iterator[Span]:
                     yield start, end
 
 
-def _depth(line: Line) -> int:
+def _depth(line: _Line) -> int:
     return len(line["margin"].lstrip("\ufeff").expandtabs(2))
 
 
-def _has_no_depth(line: Line) -> bool:
+def _has_no_depth(line: _Line) -> bool:
     return bool(line["comment"]) or (not line["key"] and line["rest"].startswith("{{"))
 
 
-def _end_of_block(lines: list[Line], at: int) -> int:
+def _end_of_block(lines: list[_Line], at: int) -> int:
     depth, end = _depth(lines[at]), at + 1
     while end < len(lines) and not lines[end][0].startswith("---"):
         if _depth(lines[end]) <= depth and not _has_no_depth(lines[end]):
@@ -100,11 +206,11 @@ def _end_of_block(lines: list[Line], at: int) -> int:
     return end
 
 
-def _extent(lines: list[Line], at: int, earliest: int) -> tuple[int, int]:
+def _extent(lines: list[_Line], at: int, earliest: int) -> tuple[int, int]:
     """The lines of the object whose `kind` is at `at`. A `kind` that is one column off is still at the top."""
     depth = _depth(lines[at])
 
-    def is_outside(line: Line) -> bool:
+    def is_outside(line: _Line) -> bool:
         if _has_no_depth(line):
             return False
         is_level = _depth(line) <= depth
@@ -112,7 +218,7 @@ def _extent(lines: list[Line], at: int, earliest: int) -> tuple[int, int]:
         is_brace = _depth(line) < depth and line["rest"].startswith(("{", "}"))
         return line[0].startswith("---") or _depth(line) < depth - 1 or is_other or is_brace
 
-    def opens_item(line: Line) -> bool:
+    def opens_item(line: _Line) -> bool:
         return _depth(line) == depth and "-" in line["margin"] and line["key"] == "apiVersion"
 
     first, last = at, at + 1
@@ -123,7 +229,7 @@ def _extent(lines: list[Line], at: int, earliest: int) -> tuple[int, int]:
     return first, last
 
 
-def _of_object(text: str, lines: list[Line], depth: int) -> Iterator[Span]:
+def _of_object(text: str, lines: list[_Line], depth: int) -> Iterator[Span]:
     """Whatever a Secret holds besides its name and type is data, however its key is spelt or indented."""
     level = [line for line in lines if _depth(line) <= depth and not _has_no_depth(line)]
     is_object = any(line["key"] == "metadata" for line in level)  # and not a reference to one
@@ -131,9 +237,9 @@ def _of_object(text: str, lines: list[Line], depth: int) -> Iterator[Span]:
     for line in lines:
         key, is_level = line["key"] or "", _depth(line) <= depth and not _has_no_depth(line)
         opens = bool(key) and not line["comment"] and line["rest"][:1] in ("", "#", "{", "&")
-        if opens and is_data_key(key):
+        if opens and _is_data_key(key):
             is_data = True
-        elif is_level and key in NOT_DATA:
+        elif is_level and key in _NOT_DATA:
             is_data = False
         elif is_level and opens:
             is_data = is_object and not naming.is_spelt_like(key, "metadata")
@@ -142,7 +248,7 @@ def _of_object(text: str, lines: list[Line], depth: int) -> Iterator[Span]:
     yield from _values(text, data)
 
 
-def _values(text: str, lines: list[Line]) -> Iterator[Span]:
+def _values(text: str, lines: list[_Line]) -> Iterator[Span]:
     end = 0
     for line in lines:
         start = line.start("rest")
@@ -156,7 +262,7 @@ def _values(text: str, lines: list[Line]) -> Iterator[Span]:
         yield start, end
 
 
-def _literals(text: str, lines: list[Line]) -> Iterator[Span]:
+def _literals(text: str, lines: list[_Line]) -> Iterator[Span]:
     end = 0
     for line in lines:
         if line.start("rest") < end:
@@ -191,7 +297,7 @@ def _data_of_other_kinds(text: str, first: int, last: int) -> set[int]:
     around, kinds, places = [-1], dict[int, set[bool]](), []
     for token in _BRACE_KIND_OR_DATA.finditer(text, first, last):
         if token["kind"]:
-            kinds.setdefault(around[-1], set()).add(is_secret_kind(token["kind"]))
+            kinds.setdefault(around[-1], set()).add(_is_secret_kind(token["kind"]))
         elif token[0] == "{":
             around.append(token.start())
         elif token[0] != "}":

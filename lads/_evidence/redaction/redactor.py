@@ -8,13 +8,12 @@ import re
 import traceback
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextvars import ContextVar
+from itertools import takewhile
 from typing import Any, Literal, Self, TypeVar, cast, get_origin
 
-from lads._evidence.redaction import fields, naming
-from lads._evidence.redaction.assignments import Span, assigned_secrets
-from lads._evidence.redaction.known_values import KnownValues
-from lads._evidence.redaction.manifests import generator_files, secret_data
-from lads._evidence.redaction.shapes import literal_parts, random_words, shaped_secrets
+from lads._evidence.redaction import manifests, naming
+from lads._evidence.redaction.naming import KnownValues, Span
+from lads._evidence.redaction.patterns import assigned_secrets, literal_parts, random_words, shaped_secrets
 from lads._values.errors import LadsError, ServiceError
 from lads._values.incidents import Incident
 from lads._values.objects import FieldPath, Resource, leaves
@@ -41,6 +40,11 @@ _ABOUT_CODE = (AttributeError, ImportError, NameError, RecursionError, TypeError
 
 _Record = TypeVar("_Record")
 _running: ContextVar["Redactor | None"] = ContextVar("redactor", default=None)
+
+_WHOLE_HUNK = re.compile(
+    r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@.*\n((?:[ +\\].*\n|-(?!-- .*\n\+\+\+ .*\n@@ ).*\n)+)", re.M
+)
+_DIFF_LINE = re.compile(r".*\n(?:\\.*\n)?")
 
 
 def running_redactor() -> "Redactor":
@@ -92,7 +96,7 @@ class Redactor:
             self.learn_text(event.message)
 
     def learn_text(self, text: str) -> None:
-        self._secret_files.update(generator_files(text))
+        self._secret_files.update(manifests.generator_files(text))
         # Schemas can be most of a repository. One that is shown is still read by `redact`.
         for document in re.split(r"(?m)^(?=---)", text) if _DEFINITION.search(text) else [text]:
             if not _DEFINITION.search(document) or len(_KIND.findall(document)) > 1:
@@ -175,21 +179,21 @@ class Redactor:
         return _mapped(data, reveal, self.restore)
 
     def _learn_names(self, data: Any) -> None:
-        names = set(fields.names_of_secrets(data))
+        names = set(manifests.names_of_secrets(data))
         self._secret_names |= names
-        self._public.update(names, fields.public_names(data))
+        self._public.update(names, manifests.public_names(data))
 
     def _learn_values(self, data: Any) -> set[FieldPath]:
         """Returns the fields that are secret as a whole."""
-        secret = dict(fields.secret_fields(data, self._secret_names))
+        secret = dict(manifests.secret_fields(data, self._secret_names))
         for path, value in secret.items():
-            plain = fields.decoded(value) if path[-2:-1] == ("data",) else ""
+            plain = manifests.decoded(value) if path[-2:-1] == ("data",) else ""
             self._discover(plain)
             line = f"{path[-1]}={plain or value}"
             self._lines[line] = len(f"{path[-1]}="), len(line)
             if not naming.is_address(str(path[-1]), plain or value):
                 self._remember(value)
-        for value in fields.command_secrets(data):
+        for value in manifests.command_secrets(data):
             self._remember(value)
         for path, value in leaves(data):
             if isinstance(value, str) and not _ONE_WORD.fullmatch(value):
@@ -214,7 +218,7 @@ class Redactor:
         if len(text) < _SHORTEST_TEXT or text in self._found:
             return self._found.get(text, [])
         self._met.update(_PLACEHOLDER.findall(text))
-        in_secrets = [span for span in secret_data(text) if not _is_connection_url(text, span)]
+        in_secrets = [span for span in manifests.secret_data(text) if not _is_connection_url(text, span)]
         found = [*assigned_secrets(text, self._secret_names), *shaped_secrets(text), *in_secrets]
         spans = list(literal_parts(text, found))
         for start, end in spans:
@@ -223,7 +227,7 @@ class Redactor:
         for span in spans:
             self._remember_lines(text, span)
         spans += (span for span in random_words(text) if text[slice(*span)] not in self._public)
-        spans += (word.span() for word in _BASE64.finditer(text) if self._discover(fields.decoded(word[0])))
+        spans += (word.span() for word in _BASE64.finditer(text) if self._discover(manifests.decoded(word[0])))
         self._found[text] = spans
         return spans
 
@@ -244,7 +248,7 @@ class Redactor:
 
     def _remember(self, value: str) -> None:
         if not holds_placeholder(value):
-            for each in (value, fields.decoded(value)):
+            for each in (value, manifests.decoded(value)):
                 self._known.add(each)
 
     def _hide(self, value: str | float) -> str:
@@ -290,3 +294,43 @@ def _mapped(data: Any, leaf: Callable[[FieldPath, Any], Any], key: Callable[[str
         children = [_mapped(child, leaf, key, (*path, index)) for index, child in enumerate(data)]
         return children if isinstance(data, list) else tuple(children)
     return leaf(path, data)
+
+
+def without_secret_context(diff: str, redactor: Redactor) -> str:
+    """A diff that must apply cannot hold placeholders, so its context stops short of a secret.
+
+    A secret stays only on a changed line, or on the one line after it, without which `git apply` refuses a hunk.
+    """
+    pairs = zip(diff.split("\n"), redactor.redact(diff).split("\n"), strict=True)
+    secret = {line for line, hidden in pairs if line != hidden and line.startswith(" ")}
+    return _WHOLE_HUNK.sub(lambda hunk: "".join(_split_hunk(hunk, secret)), diff) if secret else diff
+
+
+def _split_hunk(hunk: re.Match[str], secret: set[str]) -> Iterator[str]:
+    lines = _DIFF_LINE.findall(hunk[5])
+    cuts = [
+        at for at, line in enumerate(lines) if line.split("\n")[0] in secret and (at == 0 or lines[at - 1][0] == " ")
+    ]
+    if not cuts:
+        yield hunk[0]
+        return
+    for before, last in zip([-1, *cuts], [*cuts, len(lines)], strict=True):
+        first = before + 1
+        leading, trailing = _context(lines[first:last]), _context(lines[first:last][::-1])
+        if leading == last - first:
+            continue
+        if last < len(lines):
+            first += max(0, leading - trailing)  # `patch` takes less context after than before for the file's end
+        old, new = (
+            _range(int(hunk[group]), lines[:first], lines[first:last], other) for group, other in ((1, "+"), (3, "-"))
+        )
+        yield f"@@ -{old} +{new} @@\n{''.join(lines[first:last])}"
+
+
+def _context(lines: list[str]) -> int:
+    return len(list(takewhile(lambda line: line[0] == " ", lines)))
+
+
+def _range(start: int, skipped: list[str], kept: list[str], other_side: str) -> str:
+    offset, count = (sum(line[0] != other_side for line in lines) for lines in (skipped, kept))
+    return f"{start + offset - (count == 0)},{count}"
