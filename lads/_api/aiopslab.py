@@ -1,45 +1,30 @@
 """AIOpsLab's four tasks, each answered by one run of the loop over a whole namespace."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from dataclasses import replace
-from lads._agent.fix import Trail
-from lads._api.apply import Apply
-from lads._api.fix import changes_of
-from lads._api.fix import fix_incident
-from lads._api.settings import Settings
-from lads._api.settings import load_settings
-from lads._clients.cluster import Cluster
-from lads._deliver.apply.commands import ShellWriter
-from lads._deliver.apply.fields import DeclinedError
-from lads._deliver.apply.planning import DeclinedError
-from lads._deliver.apply.relaying import ShellWriter
-from lads._evidence.cluster import Neighbourhood
-from lads._evidence.cluster import PodLogs
-from lads._evidence.cluster import read_state
-from lads._evidence.listing import read_state
-from lads._evidence.narrowing import Neighbourhood
-from lads._evidence.pod_logs import PodLogs
-from lads._kube.graph import Graph
-from lads._kube.kinds import references
-from lads._kube.names import read_namespace
-from lads._kube.names import read_target
-from lads._rules.unexplained import THIN_EVIDENCE
-from lads._values.errors import EditError
-from lads._values.errors import InputError
-from lads._values.errors import LadsError
-from lads._values.errors import ServiceError
-from lads._values.incidents import Incident
-from lads._values.objects import Ref
-from lads._values.results import Cause
-from lads._values.results import Result
-from lads._values.runtime import Progress
-from pathlib import Path
-from typing import BinaryIO
-from typing import Self
 import json
 import pickle
 import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO, Self
+
+from lads._agent.fix import Trail
+from lads._api.apply import Apply
+from lads._api.fix import changes_of, fix_incident
+from lads._api.settings import Settings, load_settings
+from lads._clients.cluster import Cluster
+from lads._deliver.apply.commands import ShellWriter
+from lads._deliver.apply.planning import DeclinedError
+from lads._evidence.cluster import Neighbourhood, PodLogs, read_state
+from lads._kube.graph import Graph
+from lads._kube.kinds import references
+from lads._kube.names import read_namespace, read_target
+from lads._rules.unexplained import THIN_EVIDENCE
+from lads._values.errors import EditError, InputError, LadsError, ServiceError
+from lads._values.incidents import Incident
+from lads._values.objects import Ref
+from lads._values.results import Cause, Result
+from lads._values.runtime import Progress
 
 _TASKS = {"detect": "detection", "localiz": "localization", "root cause": "analysis", "mitigat": "mitigation"}
 _ANALYSES = {

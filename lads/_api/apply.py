@@ -1,50 +1,29 @@
 """Wiring for a live cluster: measuring it before the diagnosis, changing it with --apply, and `lads undo`."""
 
-from collections.abc import Collection
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
+
 from lads._api.settings import Settings
 from lads._clients.cluster import Cluster
-from lads._deliver.apply.fields import DeclinedError
 from lads._deliver.apply.planning import DeclinedError
-from lads._deliver.apply.records import last_record
-from lads._deliver.apply.records import new_record
-from lads._deliver.apply.undoing import take_back
-from lads._deliver.apply.writer import ClusterWriter
-from lads._deliver.apply.writer import Confirm
-from lads._deliver.apply.writer import Writer
-from lads._deliver.apply.writer import take_back
-from lads._deliver.apply.writing import ClusterWriter
-from lads._deliver.apply.writing import Confirm
-from lads._deliver.apply.writing import Writer
-from lads._evidence.cluster import Neighbourhood
-from lads._evidence.cluster import PodLogs
-from lads._evidence.cluster import read_state
-from lads._evidence.cluster import runs
-from lads._evidence.listing import read_state
+from lads._deliver.apply.records import last_record, new_record
+from lads._deliver.apply.writer import ClusterWriter, Confirm, Writer, take_back
+from lads._evidence.cluster import Neighbourhood, PodLogs, read_state, runs
 from lads._evidence.measuring import measure
-from lads._evidence.narrowing import Neighbourhood
-from lads._evidence.pod_logs import PodLogs
-from lads._evidence.pod_logs import runs
-from lads._kube.health import may_be_starving
-from lads._kube.health import symptoms
+from lads._kube.health import may_be_starving, symptoms
 from lads._kube.pods import ROLLED_OUT
 from lads._values.edits import ObjectChange
 from lads._values.errors import ServiceError
-from lads._values.incidents import Evidence
-from lads._values.incidents import Incident
+from lads._values.incidents import Evidence, Incident
 from lads._values.objects import Ref
-from lads._values.results import CheckReport
-from lads._values.results import Result
-from lads._values.runtime import Deadline
-from lads._values.runtime import Progress
+from lads._values.results import CheckReport, Result
+from lads._values.runtime import Deadline, Progress
 from lads._verify.dependencies import Applying
 from lads._verify.recovery import Recovery
-from pathlib import Path
-import time
 
 _MEASURING_SECONDS = 40
 _LISTENING_SECONDS = 15

@@ -1,44 +1,34 @@
 """What users stored with a release still opens whole. The files in stored/ are as it left them: never edit them."""
 
+import json
+import shutil
+import sqlite3
 from contextlib import closing
 from dataclasses import asdict
-from datetime import UTC
-from datetime import datetime
+from datetime import UTC, datetime
+from pathlib import Path
+from types import SimpleNamespace
+
+import jsonschema
+import numpy as np
+import pytest
+
+import lads
 from lads._api.fix import fix_incident
 from lads._api.settings import load_settings
 from lads._bench.incidents.case import Case
 from lads._bench.run_log import read_run
 from lads._deliver.apply.records import last_record
 from lads._deliver.bot.store import Store
-from lads._deliver.pulls.branches import branch_name
-from lads._deliver.pulls.marker import marker_for
-from lads._deliver.pulls.marker import marker_in
-from lads._deliver.pulls.proposal import Proposal
-from lads._deliver.pulls.proposal import branch_name
-from lads._deliver.pulls.publishing import marker_for
-from lads._deliver.pulls.publishing import marker_in
-from lads._evidence.incident_file import incident_document
-from lads._evidence.incident_file import read_incident
-from lads._evidence.native import read_incident
+from lads._deliver.pulls.proposal import Proposal, branch_name
+from lads._deliver.pulls.publishing import marker_for, marker_in
+from lads._evidence.incident_file import incident_document, read_incident
 from lads._evidence.redaction.redactor import Redactor
-from lads._evidence.saving import incident_document
 from lads._knowledge.library import Library
-from lads._knowledge.shots import read_shots
-from lads._knowledge.shots import save_shot
-from lads._knowledge.shots import shot_in_words
+from lads._knowledge.shots import read_shots, save_shot, shot_in_words
 from lads._sources.changes import value_changes
-from lads._values.results import Pull
-from lads._values.results import Wording
+from lads._values.results import Pull, Wording
 from lads._verify.policy import read_policy
-from pathlib import Path
-from types import SimpleNamespace
-import json
-import jsonschema
-import lads
-import numpy as np
-import pytest
-import shutil
-import sqlite3
 
 STORED = Path(__file__).parents[1] / "stored" / "0.1.0"
 CASE = STORED / "history" / "harbour-29abdbce"

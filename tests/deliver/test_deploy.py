@@ -1,28 +1,24 @@
 """What is under deploy/. No image can be built here, so the chart is judged by a real API server."""
 
-from lads._api.pulls import PullSettings
-from lads._api.pulls import forge_of
-from lads._api.settings import load_settings
-from lads._api.settings import load_table
-from lads._clients.cluster import ApiRefusal
-from lads._clients.cluster import Cluster
+import os
+import shutil
+import subprocess
+import tomllib
+from pathlib import Path
+
+import pytest
+from staged_cluster import Stage, eventually
+
+from lads._api.pulls import PullSettings, forge_of
+from lads._api.settings import load_settings, load_table
+from lads._clients.cluster import ApiRefusal, Cluster
 from lads._clients.kube_tools import helm_template
-from lads._deliver.bot.settings import ServeSettings
 from lads._deliver.bot.web import ServeSettings
 from lads._evidence.cluster import read_state
-from lads._evidence.listing import read_state
 from lads._sources.yaml_documents import load_documents
 from lads._sources.yaml_writing import to_yaml
 from lads._values.objects import CLUSTER_SCOPED
 from lads._values.runtime import silent
-from pathlib import Path
-from staged_cluster import Stage
-from staged_cluster import eventually
-import os
-import pytest
-import shutil
-import subprocess
-import tomllib
 
 DEPLOY = Path(__file__).resolve().parents[2] / "deploy"
 EVERYTHING = {"vllm": {"enabled": True}, "qdrant": {"enabled": True}, "trial": {"secretName": "trial"}}

@@ -5,6 +5,7 @@ import random
 import subprocess
 import traceback
 from dataclasses import replace
+from pathlib import Path
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -295,11 +296,12 @@ def test_a_log_with_a_new_token_on_every_line():
     assert Redactor().redact(log) == "".join(f"GET /x?token=<secret-{index + 1}> 200\n" for index in range(5000))
 
 
-def test_real_manifests_come_back_exactly_and_keep_their_references(shared):
-    files = sorted((shared / "data" / "manifests").rglob("*.yaml"))
-    assert files
-    for file in files:
-        text, redactor = file.read_text(errors="replace"), Redactor()
+def test_real_manifests_come_back_exactly_and_keep_their_references():
+    files = sorted((Path(__file__).parents[2] / "benchmarks" / "cases").glob("*/repo/**/*.yaml"))
+    texts = [text for file in files if "secret" in (text := file.read_text()).lower()]
+    assert any("secretName:" in text for text in texts)
+    for text in texts:
+        redactor = Redactor()
         hidden = redactor.redact(text)
         assert redactor.restore(hidden) == text
         assert "secretName: <secret" not in hidden
