@@ -243,21 +243,21 @@ class Cluster:
         return self._served[api_version]
 
     def _json(
-        self, method: str, path: str, query: Json | None = None, body: Json | None = None, media: str = _JSON
+        self, method: str, path: str, query: Json | None = None, body: Json | None = None, content_type: str = _JSON
     ) -> Json:
-        answer = _parsed(self._send(method, path, query, body, media))
+        answer = _parsed(self._send(method, path, query, body, content_type))
         if answer is None:
             raise ServiceError(f"the server of the context '{self.context}' does not answer like a Kubernetes API")
         return answer
 
     def _send(
-        self, method: str, path: str, query: Json | None = None, body: Json | None = None, media: str = _JSON
+        self, method: str, path: str, query: Json | None = None, body: Json | None = None, content_type: str = _JSON
     ) -> bytes:
         if method != "GET" and not self._writable:
             raise ServiceError(f"the cluster '{self.context}' was named for reading only, so {method} is refused")
         if parameters := urlencode({key: value for key, value in (query or {}).items() if value}):
             path = f"{path}?{parameters}"
-        status, raw = self._connection.send(method, path, body, media, patient=True)
+        status, raw = self._connection.send(method, path, body, content_type, patient=True)
         if status >= 300:
             answer = _parsed(raw) or {}
             message = answer.get("message") or raw.decode(errors="replace").strip()[:300]

@@ -38,12 +38,18 @@ class Connection:
             raise InputError(f"the proxy of the context '{context}' has an address that lads cannot use") from None
 
     def send(
-        self, method: str, path: str, body: object, media: str, seconds: float = _ANSWER_SECONDS, patient: bool = False
+        self,
+        method: str,
+        path: str,
+        body: object,
+        content_type: str,
+        seconds: float = _ANSWER_SECONDS,
+        patient: bool = False,
     ) -> tuple[int, bytes]:
         """A `patient` request waits for as long as a busy server asks, up to a minute in all."""
         unstated, waited = iter(_UNSTATED_WAITS), 0.0
         while True:
-            response = self._request(method, path, body, media, seconds)
+            response = self._request(method, path, body, content_type, seconds)
             asked = response.headers.get("Retry-After", "")
             # After a 5xx a write may have been made, so only a read is sent again.
             is_busy = response.status == 429 or (response.status >= 500 and asked and method == "GET")
@@ -52,11 +58,11 @@ class Connection:
                 return int(response.status), bytes(response.data)
             time.sleep(wait)
 
-    def _request(self, method: str, path: str, body: object, media: str, seconds: float) -> Any:
+    def _request(self, method: str, path: str, body: object, content_type: str, seconds: float) -> Any:
         import urllib3
 
         headers = urllib3.HTTPHeaderDict(self._impersonation)
-        headers.update({"Accept": "application/json, */*", "Accept-Encoding": "gzip", "Content-Type": media})
+        headers.update({"Accept": "application/json, */*", "Accept-Encoding": "gzip", "Content-Type": content_type})
         headers["User-Agent"] = "lads"
         for auth in self._settings.auth_settings().values():
             credential = (auth["value"] or "").strip()
