@@ -27,8 +27,8 @@ from lads._values.incidents import Incident
 from lads._values.objects import Location, Resource, lookup
 from lads._values.results import Check, Violation
 from lads._values.runtime import Progress
-from lads._verify.schema import schema_check
 from lads._verify.static import static_checks
+from lads._verify.static.schema import schema_check
 from lads._verify.waivers import fingerprint, is_ignored, read_baseline
 
 _STOP_RENDERING = ("render-failed", "yaml-syntax")

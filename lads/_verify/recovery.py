@@ -8,11 +8,11 @@ from typing import Protocol
 from lads._kube.health import FROM_COUNTERS, MEASURED
 from lads._kube.health import symptoms as symptoms_in
 from lads._kube.pods import ROLLED_OUT, containers, is_rolled_out, root_of
-from lads._kube.status import condition, conditions, is_observed, last_exit, lifetime
+from lads._kube.status import condition, conditions, is_observed, last_exit, lifetime, statuses
 from lads._values.incidents import Evidence, Measurements, Observation, Symptom
 from lads._values.objects import Ref, Resource, format_quantity
 from lads._values.runtime import Deadline, Progress
-from lads._verify.trial.readiness import patience, statuses, time_to_act, time_to_ready
+from lads._verify.trial.readiness import patience, time_to_act, time_to_ready
 
 _POLL_SECONDS = 1
 _WINDOW_SECONDS, _LONGEST_WINDOW = 8, 300

@@ -16,10 +16,10 @@ from lads._values.incidents import Evidence, Incident, Observation, Probe, Sympt
 from lads._values.objects import Ref, Resource
 from lads._values.results import Check, Violation
 from lads._verify.dependencies import Dependencies
-from lads._verify.schema import schema_check
 from lads._verify.scope import Scope
 from lads._verify.static import static_checks
-from lads._verify.values import values_check
+from lads._verify.static.schema import schema_check
+from lads._verify.static.values import values_check
 
 _API_SYMPTOMS: dict[str, SymptomCode] = {
     "rejected": "rejected",

@@ -12,7 +12,7 @@ from lads._clients.cache import Cache
 from lads._clients.schema_catalogs import SchemaCatalogs
 from lads._kube.schemas import Schemas
 from lads._values.objects import Resource
-from lads._verify.schema import schema_check
+from lads._verify.static.schema import schema_check
 
 FILE = "/example.com/widget_v1.json"
 TEXT = {"type": "string"}

@@ -10,10 +10,10 @@ from lads._kube.graph import Graph
 from lads._values.incidents import Evidence, Probe
 from lads._values.objects import Ref, Resource
 from lads._values.runtime import Deadline, silent
-from lads._verify.trial import Trial, requests
-from lads._verify.trial.client import MOST_BYTES, Answer, Request
+from lads._verify.trial import Trial
+from lads._verify.trial.client import MOST_BYTES, Answer, Request, Unrunnable, excerpt, judge, text_of, to_service
 from lads._verify.trial.probes import target_of
-from lads._verify.trial.services import ports_of
+from lads._verify.trial.readiness import ports_of
 
 WEB, FRONT = Ref("Deployment", "web", "shop"), Ref("Service", "web", "shop")
 HTTP = Request("http", "10.96.0.7", 80)
@@ -26,7 +26,7 @@ def created_service():
 
 
 def sent(kind, send, port=0):
-    return requests.to_service(Probe(kind, FRONT, port, send), send, created_service(), [])
+    return to_service(Probe(kind, FRONT, port, send), send, created_service(), [])
 
 
 @pytest.mark.parametrize(
@@ -71,13 +71,13 @@ def test_a_request_is_read_as_people_write_it_and_goes_only_to_its_target(send, 
     ids=range(5),
 )
 def test_a_request_that_cannot_be_sent_says_what_to_state(kind, send, port, reason):
-    with pytest.raises(requests.Unrunnable, match=reason):
+    with pytest.raises(Unrunnable, match=reason):
         sent(kind, send, port)
 
 
 def judged(data, **wanted):
     answer = Answer(1, True, data)
-    return requests.judge(Probe("http", FRONT, **wanted), HTTP, answer, requests.text_of(HTTP, answer))
+    return judge(Probe("http", FRONT, **wanted), HTTP, answer, text_of(HTTP, answer))
 
 
 def test_text_is_found_across_chunks_and_in_headers():
@@ -91,13 +91,13 @@ def test_text_is_found_across_chunks_and_in_headers():
 def test_a_miss_quotes_the_nearest_line_and_no_half_word():
     page = b"HTTP/1.1 200 OK\r\n\r\nrequests 7\nstore_up 0\nthreads 2\n"
     assert judged(page, expect="store_up 1") == (False, "200 OK: the expected text is not in it: store_up 0")
-    assert requests.excerpt("token is abcdefgh", most=12) == "token is ..."
+    assert excerpt("token is abcdefgh", most=12) == "token is ..."
 
 
 def test_an_answer_that_was_cut_short_shows_no_absence():
     data = b"HTTP/1.1 200 OK\r\n\r\nhello" + b" " * MOST_BYTES
     assert judged(data, expect="hello")[0]
-    with pytest.raises(requests.Unrunnable, match="only its start"):
+    with pytest.raises(Unrunnable, match="only its start"):
         judged(data, forbid="error")
 
 

@@ -10,8 +10,8 @@ from lads._clients.kube_tools import read_report
 from lads._kube.schemas import Schemas
 from lads._values.errors import ServiceError
 from lads._values.objects import ABSENT, Resource, dotted
-from lads._verify.schema import schema_check
-from lads._verify.values import values_check
+from lads._verify.static.schema import schema_check
+from lads._verify.static.values import values_check
 
 
 @pytest.fixture(params=["in process", "with kubeconform"])

@@ -2,13 +2,13 @@ import pytest
 from sample_objects import service, thing, workload
 
 from lads._kube.graph import Graph
+from lads._kube.neighbours import addresses
 from lads._values.incidents import Evidence
 from lads._values.objects import Ref
-from lads._verify.replay.surroundings import Surroundings
-from lads._verify.trial.confinement import confined
-from lads._verify.trial.hosts import addresses, redirected
-from lads._verify.trial.infrastructure import Infrastructure
+from lads._verify.surroundings import Surroundings
+from lads._verify.trial.confinement import confined, redirected
 from lads._verify.trial.selection import select
+from lads._verify.trial.stand_ins import Infrastructure
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,10 @@ from lads._clients.cluster import Cluster
 from lads._values.incidents import Evidence, Log, Probe
 from lads._values.objects import Ref
 from lads._values.runtime import Deadline, silent
-from lads._verify.replay.surroundings import Surroundings
+from lads._verify.surroundings import Surroundings
 from lads._verify.trial import Trial
-from lads._verify.trial.secrets import WORD, Secrets
 from lads._verify.trial.selection import select
+from lads._verify.trial.stand_ins import WORD, Secrets
 
 
 def from_secret(variable, name, key):

@@ -7,7 +7,7 @@ from valid_objects import DEPLOYMENT, MAIN, POD, SERVICE, changed
 from lads._clients.cluster import ApiRefusal
 from lads._kube.schemas import Schemas
 from lads._values.objects import ABSENT
-from lads._verify.values import values_check
+from lads._verify.static.values import values_check
 
 pytest_plugins = ["clusters"]
 

@@ -1,23 +1,31 @@
-"""Where each workload stands: up, still on its way, or failed for good.
-
-A crash is excused while something else in the run is still starting, since that may be what it needs. Once the
-other thing is up, the crashed pod is replaced, so that its next try does not wait out the kubelet's back-off.
-"""
+"""Where each workload and Service of a run stands: up, still on its way, or failed for good."""
 
 import contextlib
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from lads._clients.cluster import ApiRefusal
 from lads._kube.health import symptoms as symptoms_in
-from lads._kube.pods import RUN_ONCE, Container, containers, replicas, root_of
-from lads._kube.status import condition, last_exit, lifetime, lingering, seconds
+from lads._kube.pods import (
+    RUN_ONCE,
+    SERVER_ERRORS,
+    Container,
+    containers,
+    http_path,
+    probed_host,
+    replicas,
+    root_of,
+    target_number,
+)
+from lads._kube.status import condition, last_exit, lifetime, lingering, seconds, statuses
 from lads._values.incidents import Evidence, Symptom
 from lads._values.objects import Json, Ref, Resource, lookup
+from lads._verify.trial.client import Answer, Client, Request, address, http_payload
 from lads._verify.trial.sandbox import Sandbox
 
-State = Literal["starting", "crashing", "overdue", "up", "failed"]
+Stage = Literal["starting", "crashing", "overdue", "up", "failed"]
 
 # Seconds for which a symptom must last before it is final. The others are judged by restarts and by the clock.
 _PATIENCE = {
@@ -33,18 +41,30 @@ _LINGERING_SECONDS = 15
 _READY_SECONDS = 18
 _SLOW_START_SECONDS = 80
 _INIT_SECONDS = 40
+_FAILING_SECONDS = 7
+# With no readiness probe a pod is Ready before its program listens. One that is still logging may be still starting.
+_FAILING_SECONDS_UNPROBED, _FAILING_SECONDS_LOGGING = 18, 60
+_SILENT_SECONDS = 10
+_LEAST_ANSWERS = 3
+# Each request goes to one pod at random, so a few in a row can all miss the workload that fails.
+_LEAST_ANSWERS_OF_SEVERAL = 12
+_STATUS_BYTES = 64
 
 
 class Readiness:
+    """A crash is excused while something else in the run is still starting, since that may be what it needs.
+
+    Once that is up, the crashed pod is replaced, so that its next try does not wait out the kubelet's back-off.
+    """
+
     def __init__(self, sandbox: Sandbox, *, baseline: bool) -> None:
-        self.states: dict[Ref, State] = {}
+        self.states: dict[Ref, Stage] = {}
         self.pods: dict[Ref, list[Resource]] = {}
         self.failures: dict[Ref, list[Symptom]] = {}
         self.last_arrival = 0.0
-        self._sandbox = sandbox
+        self._sandbox, self._baseline = sandbox, baseline
         known = symptoms_in(sandbox.surroundings.evidence)
         self._never_ready = {each.ref for each in known if each.code in ("not-ready", "liveness-killed")}
-        self._baseline = baseline
         self._since: dict[object, float] = {}
         self._arrivals: dict[Ref, float] = {}
         """When each workload first came up, by the cluster's clock."""
@@ -78,9 +98,8 @@ class Readiness:
         ]
         telling = [each for each in symptoms if each.code != "not-ready"]
         self.states[ref] = "failed"
-        self.failures[ref] = (
-            telling or exits[:1] or [*symptoms] or [Symptom(ref, "not-ready", "it does not stay Ready")]
-        )
+        vague = [*symptoms] or [Symptom(ref, "not-ready", "it does not stay Ready")]
+        self.failures[ref] = telling or exits[:1] or vague
 
     def age(self, pod: Resource, status: Json, phase: str) -> float:
         """Seconds since this run of the container was first seen in `phase`."""
@@ -89,7 +108,7 @@ class Readiness:
     def _lasted(self, key: object) -> float:
         return time.monotonic() - self._since.setdefault(key, time.monotonic())
 
-    def _state(self, ref: Ref, workload: Resource | None, symptoms: Sequence[Symptom]) -> State:
+    def _state(self, ref: Ref, workload: Resource | None, symptoms: Sequence[Symptom]) -> Stage:
         pods = self.pods[ref]
         if any(self._lasted((ref, each.code)) >= patience(each) for each in symptoms):
             return "failed"
@@ -97,9 +116,7 @@ class Readiness:
         if workload and _is_up(workload, pods):
             if ref not in self._arrivals:
                 conditions = (found for item in (workload, *pods) for _, found in item.items("status", "conditions"))
-                self._arrivals[ref] = max(
-                    (seconds(each.get("lastTransitionTime")) or 0 for each in conditions), default=0
-                )
+                self._arrivals[ref] = max([0, *(seconds(each.get("lastTransitionTime")) or 0 for each in conditions)])
                 self.last_arrival = time.monotonic()
             return "up"
         if ref.kind in RUN_ONCE:
@@ -112,15 +129,14 @@ class Readiness:
 
     def _lingers_again(self, ref: Ref) -> bool:
         """A container may have more work than another. But one that ran on in the incident is not waited for."""
-        known = {name for pod in self._sandbox.surroundings.running_pods().get(ref, ()) for name in lingering(pod)}
+        known = {name for pod in self._sandbox.surroundings.running_pods.get(ref, ()) for name in lingering(pod)}
         pods = (pod for pod in self.pods[ref] if known & set(lingering(pod)))
         return any(self._lasted(f"{pod.get('metadata', 'uid')} lingering") > _LINGERING_SECONDS for pod in pods)
 
     def _is_overdue(self, ref: Ref, pod: Resource) -> bool:
         """Where the incident shows a pod that never gets Ready, that is the likelier cause than a slow start."""
-        least = (
-            _SLOW_START_SECONDS if ref not in self._never_ready else 0 if self._baseline else _SLOW_START_SECONDS / 2
-        )
+        if_suspect = 0 if self._baseline else _SLOW_START_SECONDS / 2
+        least = if_suspect if ref in self._never_ready else _SLOW_START_SECONDS
         limits = {container.name: max(least, time_to_ready(container)) for container in containers(pod)}
         overdue = False
         for status in statuses(pod):
@@ -174,25 +190,14 @@ def _is_up(workload: Resource, pods: Sequence[Resource]) -> bool:
 
 def _crashes(pod: Resource) -> list[tuple[Json, Json]]:
     """Each container that has stopped when it should not have, with its last exit."""
-    starters = {
-        container.name for container in containers(pod) if container.is_init and not container.get("restartPolicy")
-    }
-    found = ((status, last_exit(status)) for status in statuses(pod))
     runs_once = pod.get("spec", "restartPolicy") != "Always"
-    return [
-        (s, ending)
-        for s, ending in found
-        if ending and (ending["exitCode"] or not (runs_once or s["name"] in starters))
-    ]
+    may_end = {each.name for each in containers(pod) if runs_once or (each.is_init and not each.get("restartPolicy"))}
+    found = ((status, last_exit(status)) for status in statuses(pod))
+    return [(status, end) for status, end in found if end and (end["exitCode"] or status["name"] not in may_end)]
 
 
 def _is_down(status: Json) -> bool:
     return not lookup(status, ("state", "running"))
-
-
-def statuses(pod: Resource) -> Iterator[Json]:
-    for key in ("initContainerStatuses", "containerStatuses"):
-        yield from (status for _, status in pod.items("status", key))
 
 
 def time_to_act(container: Container, probe: str) -> float:
@@ -217,3 +222,127 @@ def time_to_ready(container: Container) -> float:
     expected = max(readiness.get("initialDelaySeconds", 0) + checks + 2, time_to_act(container, "livenessProbe"))
     least = _INIT_SECONDS if container.is_init else _READY_SECONDS
     return float(max(least, expected + time_to_act(container, "startupProbe")))
+
+
+@dataclass(frozen=True)
+class ServicePort:
+    service: Ref
+    port: int
+    path: str | None
+    request: Request
+
+    def __str__(self) -> str:
+        return f"{self.service} port {self.port}"
+
+
+def ports_of(created: Resource, behind: Sequence[Resource]) -> Iterator[ServicePort]:
+    serving = [container for workload in behind for container in containers(workload)]
+    for _, port in created.items("spec", "ports"):
+        if port["protocol"] == "TCP":
+            host, number = address(created, port, serving)
+            request = Request("connect", host, number, _STATUS_BYTES)
+            if path := http_path(port, serving):
+                payload = http_payload("GET", path, probed_host(target_number(port, serving), serving) or host)
+                request = Request("http", host, number, _STATUS_BYTES, payload=payload)
+            yield ServicePort(created.ref, port["port"], path, request)
+
+
+class Services:
+    """Judged by the requests that go through them. A wrong selector or port leaves pods Ready and no event."""
+
+    def __init__(self, sandbox: Sandbox, client: Client) -> None:
+        self._sandbox, self._client = sandbox, client
+        self._behind: dict[Ref, list[Resource]] = {}
+        self._ports: list[ServicePort] = []
+        for ref, service in sandbox.created.items():
+            if ref.kind != "Service" or ref not in sandbox.selection.judged:
+                continue
+            behind = sandbox.behind(service)
+            if not service.map("spec", "selector") or (behind and all(item.kind in RUN_ONCE for item in behind)):
+                sandbox.gaps[ref].append(f"No request went through {ref}, as it selects no pods that last.")
+                continue
+            self._behind[ref] = [item for item in behind if item.kind not in RUN_ONCE]
+            self._ports += ports_of(service, behind) if behind else ()
+            if any(port["protocol"] != "TCP" for _, port in service.items("spec", "ports")):
+                sandbox.gaps[ref].append(f"No request went through the ports of {ref} that are not TCP.")
+        self._failed: dict[Ref, Symptom] = {}
+        self._beyond_help: set[Ref] = set()
+        self._failing_since: dict[ServicePort, float] = {}
+        self._window: dict[ServicePort, int] = {}
+
+    def requests(self) -> list[Request]:
+        return [port.request for port in self._ports if port.service not in self._beyond_help]
+
+    def update(self, readiness: Readiness, symptoms: Sequence[Symptom]) -> None:
+        for ref, behind in self._behind.items():
+            states = {readiness.states.get(item.ref) for item in behind}
+            if "failed" in states:
+                self._beyond_help.add(ref)
+            elif states <= {"up", None} and not any(readiness.pods.get(item.ref) for item in behind):
+                self._failed[ref] = Symptom(ref, "no-endpoints", f"{ref} has no ready endpoints")
+        while self._client.error and self._ports:
+            ref = self._ports.pop().service
+            self._sandbox.gaps[ref].append(f"No request went through {ref}, as {self._client.error}.")
+        for port in self._ports:
+            answers = self._answers(port)
+            if not readiness.is_settled() or not answers or _is_ok(answers[-1]) or port.service in self._beyond_help:
+                self._failing_since.pop(port, None)
+            elif port.service not in self._failed and self._is_overdue(port, readiness):
+                empty = (each for each in symptoms if each.ref == port.service)
+                self._failed[port.service] = next(empty, self._unreachable(port))
+
+    def failures(self, symptoms: Sequence[Symptom]) -> list[Symptom]:
+        """A Service in front of a failed workload is named only if that leaves it empty."""
+        return [*self._failed.values(), *(each for each in symptoms if each.ref in self._beyond_help - {*self._failed})]
+
+    def are_settled(self) -> bool:
+        decided = self._beyond_help | self._failed.keys()
+        return all(port.service in decided or any(map(_is_ok, self._answers(port)[-1:])) for port in self._ports)
+
+    def open_window(self) -> None:
+        self._window = {port: len(self._answers(port)) for port in self._ports}
+
+    def faltered(self) -> bool:
+        return not all(_is_ok(each) for port in self._ports for each in self._answers(port)[self._window[port] :])
+
+    def have_held(self) -> bool:
+        return all(
+            len(self._answers(port)) - self._window[port]
+            >= (_LEAST_ANSWERS_OF_SEVERAL if len(self._behind[port.service]) > 1 else _LEAST_ANSWERS)
+            for port in self._ports
+        )
+
+    def give_up(self) -> list[Symptom]:
+        recent = ((port, self._answers(port)[-10:]) for port in self._ports)
+        return [self._unreachable(port) for port, answers in recent if not answers or not all(map(_is_ok, answers))]
+
+    def exercised(self) -> list[str]:
+        return [
+            f"{port} answered GET {port.path} with {last.status}" if last.status else f"{port} took a connection"
+            for port in self._ports
+            for last in self._answers(port)[-1:]
+        ]
+
+    def _answers(self, port: ServicePort) -> list[Answer]:
+        return self._client.answers.get(port.request, [])
+
+    def _is_overdue(self, port: ServicePort, readiness: Readiness) -> bool:
+        behind = self._behind[port.service]
+        failing = time.monotonic() - self._failing_since.setdefault(port, time.monotonic())
+        if any(each.get("readinessProbe") for item in behind for each in containers(item)):
+            return failing > _FAILING_SECONDS
+        if failing <= _FAILING_SECONDS_UNPROBED:
+            return False
+        pods = (pod for item in behind for pod in readiness.pods.get(item.ref, ()))
+        recent = (log for pod in pods for log in self._sandbox.logs(pod, seconds=_SILENT_SECONDS))
+        return failing > _FAILING_SECONDS_LOGGING or self._answers(port)[-1].connected or not any(recent)
+
+    def _unreachable(self, port: ServicePort) -> Symptom:
+        last = next((answer for answer in reversed(self._answers(port)) if not _is_ok(answer)), None)
+        if last and last.status:
+            return Symptom(port.service, "unreachable", f"{port} answers GET {port.path} with {last.status}")
+        return Symptom(port.service, "unreachable", f"{port} takes no connection, although its pods are Ready")
+
+
+def _is_ok(answer: Answer) -> bool:
+    return answer.connected and answer.status not in SERVER_ERRORS

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 from lads._kube.graph import Graph
 from lads._kube.kinds import references
+from lads._kube.neighbours import services_named, settings
 from lads._kube.pods import RUN_ONCE, root_of
 from lads._values.incidents import Access
 from lads._values.objects import Ref, Resource
-from lads._verify.replay.copies import runs_pods
-from lads._verify.replay.surroundings import Surroundings, account_of
-from lads._verify.trial.hosts import services_named, settings
+from lads._verify.surroundings import Surroundings, account_of, manifest, runs_pods
 
-_LIMITS = ("ResourceQuota", "LimitRange")
+LIMITS = ("LimitRange", "ResourceQuota")
 _BINDINGS = ("RoleBinding", "ClusterRoleBinding")
 
 
@@ -35,7 +34,8 @@ def select(
     judged = _judged(surroundings, focus)
     if not focus or not (access or any(runs_pods(item) or item.kind == "Service" for item in judged)):
         judged += _judged(surroundings, [item.ref for item in surroundings.sources])
-    accounts = [_account(graph, each.account) for each in access]
+    asking = (each.account for each in access)
+    accounts = [graph.get(ref) or Resource(ref, manifest(ref.kind, ref.name)) for ref in asking]
     members: dict[Ref, Resource] = {}
     waiting = [*surroundings.sources, *judged, *accounts, *probed]
     while waiting:
@@ -69,9 +69,8 @@ def _judged(surroundings: Surroundings, focus: Iterable[Ref]) -> list[Resource]:
             chosen += filter(None, (graph.get(need.target) for need in references(item)))
     chosen += [behind for item in chosen if item.kind == "Service" for behind in _behind(item, graph)]
     for namespace in surroundings.namespaces:
-        limited = Ref("Namespace", namespace) in refs or any(
-            r.kind in _LIMITS and r.namespace == namespace for r in refs
-        )
+        limits = (ref for ref in refs if ref.kind in LIMITS and ref.namespace == namespace)
+        limited = Ref("Namespace", namespace) in refs or any(limits)
         for workload in _written(graph.workloads(namespace), graph):
             own = workload.ref in graph.sources
             if (own and limited) or ((own or workload.kind not in RUN_ONCE) and refs & _reliances(workload, graph)):
@@ -89,7 +88,7 @@ def _reliances(workload: Resource, graph: Graph) -> set[Ref]:
 def _needs(item: Resource, surroundings: Surroundings) -> Iterator[Resource]:
     graph, namespace = surroundings.graph, item.ref.namespace
     brought = ("ConfigMap", "Secret", "ServiceAccount", "PersistentVolumeClaim", "Service", "Role", "ClusterRole")
-    yield from (found for kind in _LIMITS for found in graph.of_kind(kind, namespace))
+    yield from (found for kind in LIMITS for found in graph.of_kind(kind, namespace))
     yield from filter(None, (graph.get(need.target) for need in references(item) if need.target.kind in brought))
     if item.kind == "Service":
         yield from _behind(item, graph)
@@ -110,10 +109,6 @@ def _behind(service: Resource, graph: Graph) -> list[Resource]:
 def _written(workloads: Iterable[Resource], graph: Graph) -> list[Resource]:
     """Without the live pods whose controller is in the sources."""
     return [item for item in workloads if item.ref in graph.sources or root_of(item, graph.live) not in graph.sources]
-
-
-def _account(graph: Graph, ref: Ref) -> Resource:
-    return graph.get(ref) or Resource(ref, {"apiVersion": "v1", "kind": ref.kind, "metadata": {"name": ref.name}})
 
 
 def _is_other_hook(item: Resource) -> bool:

@@ -13,36 +13,36 @@ from lads._kube.graph import Graph
 from lads._kube.health import is_well, symptoms
 from lads._kube.kinds import Reference, Row, Selection, data_keys, references, row_of, selections
 from lads._kube.names import is_other_word, is_slip, slip_for
-from lads._kube.pods import containers, pod_labels
+from lads._kube.pods import ROLLED_OUT, containers, pod_labels
 from lads._kube.rbac import is_allowed, refusals
-from lads._values.incidents import Incident, Symptom
-from lads._values.objects import Ref, Resource, leaves
+from lads._sources.workspace import Workspace
+from lads._values.incidents import Incident
+from lads._values.objects import Ref, Resource, leaves, multimap
 from lads._values.results import Check, Violation
 
 _BLOCKED = ("container-config", "mount-failed", "pods-refused", "unschedulable", "claim-pending")
 _NOT_FOUND = re.compile(r"not ?found|not exist", re.IGNORECASE)
-_KEEP_THEIR_SELECTOR = ("Deployment", "StatefulSet", "DaemonSet")
 
 
-def references_check(objects: Sequence[Resource], incident: Incident, beside: Sequence[Resource] = ()) -> Check:
-    """What is `beside` the objects is in view, and is not itself checked."""
-    links = _Links((*objects, *beside), incident)
-    violations = (*(violation for item in objects for violation in links.broken(item)), *links.refused())
-    return Check("references", "failed" if violations else "passed", violations=violations)
+def references_check(workspace: Workspace, incident: Incident) -> Check:
+    """Staging's Service is not held against production's pods, but both may use what is deployed once."""
+    violations: list[Violation] = []
+    for own in workspace.environments:
+        refs = {item.ref for item in own}
+        links = _Links((*own, *(item for item in workspace.objects if item.ref not in refs)), incident)
+        violations += (*(violation for item in own for violation in links.broken(item)), *links.refused())
+    return Check("references", "failed" if violations else "passed", violations=tuple(violations))
 
 
 class _Links:
     def __init__(self, objects: Sequence[Resource], incident: Incident) -> None:
         self._incident, self._evidence = incident, incident.evidence
         self._graph = Graph(objects, self._evidence.objects)
-        self._symptoms = symptoms(self._evidence, objects)
-        self._trouble: dict[Ref, list[Symptom]] = {}
-        for symptom in self._symptoms:
-            self._trouble.setdefault(symptom.ref, []).append(symptom)
+        found = symptoms(self._evidence, objects)
+        self._symptoms = multimap((each.ref, each) for each in found)
         self._listed = {(ref.kind, ref.namespace) for ref in self._graph.live}
         warnings = [event.message for event in self._evidence.events if event.warning]
-        details = [symptom.detail for symptom in self._symptoms]
-        self._complaints = "\n".join((*details, *warnings, *self._evidence.output))
+        self._complaints = "\n".join((*(each.detail for each in found), *warnings, *self._evidence.output))
 
     def broken(self, item: Resource) -> Iterator[Violation]:
         for reference in references(item):
@@ -55,21 +55,13 @@ class _Links:
             for field in container.probe_ports():
                 port = item.get(*field.path)
                 if isinstance(port, str) and port not in names:
-                    message = (
-                        f"the probe asks for the port named {port}, which container {container.name} does not declare"
-                    )
-                    yield Violation("unknown-port", message, item.ref, field.path, names)
+                    why = f"the probe asks for the port named {port}, which container {container.name} does not declare"
+                    yield Violation("unknown-port", why, item.ref, field.path, names)
         path = ("spec", "selector", "matchLabels")
-        live = self._graph.live.get(item.ref)
-        if (
-            live
-            and item.kind in _KEEP_THEIR_SELECTOR
-            and item.map(*path)
-            and live.map(*path) not in ({}, item.map(*path))
-        ):
-            yield Violation(
-                "immutable-selector", f"a selector cannot change, and the live one is {live.map(*path)}", item.ref, path
-            )
+        written, live = item.map(*path), self._graph.live.get(item.ref, item).map(*path)
+        if item.kind in ROLLED_OUT and written and live and written != live:
+            why = f"a selector cannot change, and the live one is {live}"
+            yield Violation("immutable-selector", why, item.ref, path)
         if item.kind == "Service" and not item.is_custom and item.map("spec", "selector"):
             yield from self._service(item)
 
@@ -113,9 +105,9 @@ class _Links:
         holder, wanted, graph = reference.holder, reference.target, self._graph
         if wanted.name in ("default", "kube-root-ca.crt") and wanted.kind != "StorageClass":
             return False
-        trouble = self._trouble.get(holder.ref, [])
+        failing = self._symptoms.get(holder.ref, [])
         has_pods = holder.template_path is not None
-        runs = holder.ref in graph.live and not trouble and (has_pods or is_well(graph, holder.ref))
+        runs = holder.ref in graph.live and not failing and (has_pods or is_well(graph, holder.ref))
         quoted = (f'"{wanted.name}" not found', f"name {wanted.name} was found")
         if any(phrase in self._complaints for phrase in quoted) and not runs:
             return True
@@ -124,7 +116,7 @@ class _Links:
         if holder.is_custom and not runs and graph.get(Ref(f"Cluster{wanted.kind}", wanted.name)):
             return True
         listed = (wanted.kind, wanted.namespace) in self._listed
-        is_blocked = any(each.code in _BLOCKED or (not has_pods and _NOT_FOUND.search(each.detail)) for each in trouble)
+        is_blocked = any(each.code in _BLOCKED or (not has_pods and _NOT_FOUND.search(each.detail)) for each in failing)
         if listed and (is_blocked or reference.beside or (wanted.kind == "Service" and not has_pods)):
             return True
         if runs or (graph.live and not listed and not is_blocked) or self._may_be_made(wanted):
@@ -166,16 +158,11 @@ class _Links:
 
     def _selects_nothing(self, service: Resource) -> bool:
         workloads = self._graph.workloads(service.ref.namespace)
-        if service.ref in self._trouble:
+        if service.ref in self._symptoms:
             return bool(workloads) and not self._evidence.not_seen & {"Pod", "Deployment"}
         if service.ref in self._graph.live and any(ref.kind.startswith("Endpoint") for ref in self._graph.live):
             return service.map("spec", "selector") != self._graph.live[service.ref].map("spec", "selector")
         selector = service.map("spec", "selector").items()
-        return any(
-            not self._graph.in_front_of(workload)
-            and (
-                workload.name == service.name
-                or any(is_slip(str(value), str(pod_labels(workload).get(key, ""))) for key, value in selector)
-            )
-            for workload in workloads
-        )
+        unserved = [each for each in workloads if not self._graph.in_front_of(each)]
+        pairs = ((str(value), str(pod_labels(each).get(key, ""))) for each in unserved for key, value in selector)
+        return any(each.name == service.name for each in unserved) or any(is_slip(*pair) for pair in pairs)
