@@ -43,7 +43,7 @@ spec:
           image: registry.example.com/lads:0.1.0
           command: [lads, bench, run]
           args:
-            - cases
+            - starter  # or a folder of cases on a volume, such as a clone's benchmarks/cases
             - --shard=$(SHARD)/4
             - --log=/results/shard-$(SHARD).jsonl
             - --base-url=http://vllm:8000/v1

@@ -12,6 +12,12 @@ for source in "$scratch"/dist/*.whl "git+file://$checkout"; do
   uv venv --quiet --clear venv
   uv pip install --quiet --python venv "$source"
   venv/bin/lads fix --incident examples/missing-key/incident.json --verify static --output diff | grep -F '+                  key: time-zone'
+  # An installed lads has a starter suite, and runs the other cases from a clone.
+  bench=(venv/bin/lads bench run --no-model --verify static)
+  "${bench[@]}" --case clocktower --log starter.jsonl | grep -Fx 'Suite: starter'
+  "${bench[@]}" "$checkout/benchmarks/cases" --case buoys --log cases.jsonl | grep -Fx 'Suite: cases'
+  venv/bin/lads bench report starter.jsonl cases.jsonl >/dev/null
+  rm starter.jsonl cases.jsonl
   # The shots, notes and prompt templates are data, which a wheel can lack without any import failing.
   venv/bin/python - <<'PYTHON'
 from lads._clients.bundled import bundled

@@ -139,8 +139,8 @@ def overlap() -> Iterator[Line]:
 
 
 def from_log(log: Path) -> Iterator[Line]:
-    from lads._bench.reporting.summary import Row, rows_of
-    from lads._bench.run_log import read_run
+    from lads._bench.log import read_run
+    from lads._bench.metrics import Row, rows_of
 
     rows = {(row.suite, row.model, row.arm): row for row in rows_of(read_run([log]))}
     for (suite, model, arm), row in rows.items():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from incidents import NAMESPACE, deployment, env
 from typer.testing import CliRunner
 
-from lads._bench.run_log import read_run
+from lads._bench.log import read_run
 from lads._cli.main import app
 from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import LadsError

@@ -4,9 +4,9 @@ import json
 import pickle
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import BinaryIO
 
 from lads._agent.fix import Trail
 from lads._api.apply import Apply
@@ -42,22 +42,6 @@ _ANALYSES = {
 }
 
 
-@dataclass(frozen=True)
-class Problem:
-    task: str
-    namespace: str
-
-    @classmethod
-    def read(cls, description: str) -> Self:
-        """Its first sentence names the task, and a line of its own the namespace."""
-        opening = description.strip().partition("\n")[0].lower()
-        task = next((name for word, name in _TASKS.items() if word in opening), None)
-        namespace = re.search(r"^\s*Namespace: *(\S+)", description, re.MULTILINE)
-        if not (task and namespace):
-            raise InputError("the problem's description must begin with its task, and have a line `Namespace: NAME`")
-        return cls(task, read_namespace(namespace[1]))
-
-
 def serve(requests: BinaryIO, replies: BinaryIO) -> None:
     """One problem, for the `lads.aiopslab.Agent` that started this process."""
 
@@ -74,23 +58,33 @@ def serve(requests: BinaryIO, replies: BinaryIO) -> None:
 
     description, context, flags = pickle.load(requests)
     try:
-        problem, settings = Problem.read(description), load_settings(**flags)
+        (task, namespace), settings = _problem(description), load_settings(**flags)
         live = Cluster.connect(context, settings.kubeconfig, writable=False)
-        say(("answer", *solve(problem, live, settings, shell, lambda message: say(("progress", message)))))
+        say(("answer", *_solve(task, namespace, live, settings, shell, lambda message: say(("progress", message)))))
     except LadsError as error:
         say((InputError if isinstance(error, InputError) else ServiceError)(str(error)))
 
 
-def solve(
-    problem: Problem, live: Cluster, settings: Settings, shell: Callable[[str], str], progress: Progress
+def _problem(description: str) -> tuple[str, str]:
+    """Its first sentence names the task, and a line of its own the namespace."""
+    opening = description.strip().partition("\n")[0].lower()
+    task = next((name for word, name in _TASKS.items() if word in opening), None)
+    namespace = re.search(r"^\s*Namespace: *(\S+)", description, re.MULTILINE)
+    if not (task and namespace):
+        raise InputError("the problem's description must begin with its task, and have a line `Namespace: NAME`")
+    return task, read_namespace(namespace[1])
+
+
+def _solve(
+    task: str, namespace: str, live: Cluster, settings: Settings, shell: Callable[[str], str], progress: Progress
 ) -> tuple[str, Result]:
     """The call that submits the answer. Only a mitigation uses `shell`, or a model that was not named."""
-    state = read_state(live, problem.namespace)
+    state = read_state(live, namespace)
     graph = Graph((), state.objects)
-    around = Neighbourhood(state, problem.namespace, [item.ref for item in graph.workloads(problem.namespace)])
+    around = Neighbourhood(state, namespace, [item.ref for item in graph.workloads(namespace)])
     evidence = PodLogs(live).added_to(around.evidence(), around.pods_to_log())
-    incident = Incident(Path.cwd(), (), evidence, "Something may be wrong here.", problem.namespace)
-    apply = Apply(live, writer=ShellWriter(shell)) if problem.task == "mitigation" else None
+    incident = Incident(Path.cwd(), (), evidence, "Something may be wrong here.", namespace)
+    apply = Apply(live, writer=ShellWriter(shell)) if task == "mitigation" else None
     if apply is None and not (settings.model or settings.base_url):
         settings = settings.model_copy(update={"no_model": True, "no_candidates": False})
     trails: list[Trail] = []
@@ -104,14 +98,14 @@ def solve(
     # A model's finding is named after what suffers. The fault is where its cure is.
     is_by_model = any(each.decided_by == "model-edit" for each in causes)
     refs = [change.ref for change in changes_of(trails[-1])] if is_by_model else []
-    refs = refs or [read_target(each.target, problem.namespace) for each in causes]
+    refs = refs or [read_target(each.target, namespace) for each in causes]
     answer = {
         "detection": json.dumps("Yes" if causes else "No"),
         "localization": json.dumps(list(dict.fromkeys(_service_of(ref, graph) for ref in refs))),
         # Its instructions ask for submit() where there is no fault, but the function requires an argument.
         "analysis": json.dumps(_analysis(causes[0])) if causes else "None",
     }
-    return f"submit({answer.get(problem.task, '')})", result
+    return f"submit({answer.get(task, '')})", result
 
 
 def _accepted(result: Result, trail: Trail, shell: Callable[[str], str]) -> Result:

@@ -52,9 +52,8 @@ def measured(incident: Incident, live: Cluster, deadline: Deadline, progress: Pr
         progress("Measuring the pods that run, for up to 30 s")
     found = measure(live, evidence, subjects, Deadline(), counters=has_time)
     if subjects and not has_time:
-        found = replace(
-            found, gaps=(*found.gaps, "CPU, memory and latency were not measured: the time limit is too short.")
-        )
+        gap = "CPU, memory and latency were not measured: the time limit is too short."
+        found = replace(found, gaps=(*found.gaps, gap))
     return replace(incident, evidence=replace(evidence, measurements=found), notes=(*incident.notes, *found.gaps))
 
 
@@ -65,13 +64,11 @@ def applying(
 
     def look(refs: Collection[Ref]) -> Evidence:
         namespaces = {ref.namespace for ref in refs if ref.namespace} or {incident.namespace}
-        states = [
-            read_state(cluster, namespace, {*_STATUS, *(ref.kind for ref in refs)} - {"Secret"})
-            for namespace in namespaces
-        ]
-        if hidden := sorted({"Pod", *(ref.kind for ref in refs)} & {kind for each in states for kind in each.not_seen}):
+        kinds = {ref.kind for ref in refs}
+        states = [read_state(cluster, namespace, {*_STATUS, *kinds} - {"Secret"}) for namespace in namespaces]
+        if hidden := {"Pod", *kinds} & {kind for each in states for kind in each.not_seen}:
             raise ServiceError(
-                f"the context '{cluster.context}' may not list {hidden[0]}s, so no recovery could be seen"
+                f"the context '{cluster.context}' may not list {min(hidden)}s, so no recovery could be seen"
             )
         objects = tuple(item for state in states for item in state.objects)
         return Evidence(objects, tuple(event for state in states for event in state.events))
@@ -116,8 +113,9 @@ def with_account(result: Result, live: Applying) -> Result:
     return replace(result, outcome=outcome, checks=(*result.checks, check), applied=bool(live.kept))
 
 
-def undo(cluster: Cluster, settings: Settings, confirm: Confirm) -> list[tuple[ObjectChange, str]] | None:
+def undo_last(context: str, settings: Settings, confirm: Confirm) -> list[tuple[ObjectChange, str]] | None:
     """What became of each change of the last --apply; None if that was not agreed to."""
+    cluster = Cluster.connect(context, settings.kubeconfig, writable=True)
     with last_record(settings.data_dir, cluster) as record:
         if record is None:
             return []

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lads._api.settings import Settings
+from lads._api.settings import Settings, cache_of, read_text, source_options
 from lads._clients.cache import Cache
 from lads._clients.cluster import ApiRefusal, Cluster
 from lads._clients.git import changed_since
@@ -17,9 +17,7 @@ from lads._evidence.redaction.redactor import Redactor
 from lads._kube.schemas import Schemas
 from lads._sources.gitops import pattern_of
 from lads._sources.opening import Selection
-from lads._sources.text import decode
 from lads._sources.tree import is_yaml
-from lads._sources.units import SourceOptions
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_documents import load_documents
 from lads._values.errors import InputError
@@ -92,10 +90,9 @@ def check_paths(
     if since:
         names = [name for name in changed_since(root, since) if any(map((root / name).is_relative_to, resolved))]
     accepted = read_baseline(baseline) if baseline else Counter[str]()
-    cache = Cache(settings.cache_dir, settings.offline, progress)
+    cache = cache_of(settings, progress)
     selection = Selection(names, _excluder(settings.exclude, root), changed or bool(since))
-    options = SourceOptions(settings.chart_dir, settings.chart_hosts, settings.kubernetes_version)
-    workspace = Workspace.select(root, selection, cache, options)
+    workspace = Workspace.select(root, selection, cache, source_options(settings))
     schemas = Schemas(settings.kubernetes_version, SchemaCatalogs(settings.schema_catalogs, cache))
     schemas = schemas.with_crds([*crds_beside(workspace, schemas), *crds_in(crds)])
     has_any = workspace.objects or workspace.violations
@@ -217,12 +214,9 @@ def crds_in(paths: Iterable[Path]) -> list[Resource]:
     for path in paths:
         if not path.exists():
             raise InputError(f"--crds {path}: no such file or folder")
-        files = (
-            sorted(each for each in path.rglob("*") if each.is_file() and is_yaml(each.name))
-            if path.is_dir()
-            else [path]
-        )
-        documents = (each for file in files for each in load_documents(decode(file.read_bytes(), str(file)), str(file)))
+        below = (each for each in path.rglob("*") if each.is_file() and is_yaml(each.name))
+        files = sorted(below) if path.is_dir() else [path]
+        documents = (each for file in files for each in load_documents(read_text(file), str(file)))
         bodies = (body for each in documents for body in lookup(each, ("items",)) or [each])
         found = [Resource.of(body) for body in bodies if lookup(body, ("kind",)) == _KIND]
         if not found:

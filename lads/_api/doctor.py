@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from lads._api.settings import Settings
-from lads._api.wiring import cache_of, endpoint_of
+from lads._api.settings import Settings, cache_of
+from lads._api.wiring import endpoint_of
 from lads._clients import control_plane
 from lads._clients.chat import ChatClient
 from lads._clients.cluster import Cluster
@@ -45,12 +45,8 @@ def examine(settings: Settings, live: str | None) -> Iterator[Part]:
 
     def free_space() -> str:
         free = shutil.disk_usage(cache.folder()).free / 1e9
-        advice = (
-            f". Preparing the default model takes about {_GIGABYTES_TO_PREPARE} GB"
-            if free < _GIGABYTES_TO_PREPARE
-            else ""
-        )
-        return f"{cache.root}, {free:.0f} GB free{advice}"
+        advice = f". Preparing the default model takes about {_GIGABYTES_TO_PREPARE} GB"
+        return f"{cache.root}, {free:.0f} GB free{advice if free < _GIGABYTES_TO_PREPARE else ''}"
 
     def served(endpoint: Endpoint) -> str:
         names = ", ".join(ChatClient(endpoint).served_models()) or "no model"

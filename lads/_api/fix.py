@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -14,14 +15,13 @@ from lads._agent.tools import live_source
 from lads._agent.trajectories import save_trajectory
 from lads._api.apply import Apply, applying, measured, with_account
 from lads._api.check import crds_beside, crds_in, crds_on
-from lads._api.intake import given_incident, result_without_a_run, suspects, with_live_evidence
-from lads._api.settings import Settings, load_settings
-from lads._api.wiring import Asking, cache_of, dependencies_of, require_consistent, source_options
+from lads._api.intake import Input, read_input, result_without_a_run, suspects
+from lads._api.settings import Settings, cache_of, load_settings, source_options
+from lads._api.wiring import Asking, dependencies_of, require_consistent
 from lads._clients.cache import Cache
 from lads._clients.cluster import Cluster
 from lads._deliver.apply.commands import script
 from lads._deliver.apply.planning import changes_between, source_of
-from lads._evidence.documents import read_file
 from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.shots import save_shot
 from lads._knowledge.teaching import shot_of
@@ -33,7 +33,7 @@ from lads._values.results import Result
 from lads._values.runtime import Deadline, Progress, silent
 from lads._verify.dependencies import Dependencies
 
-_MADE_BY_THE_CLUSTER = ("Endpoints", "EndpointSlice", "Event", "Lease", "Secret", "Namespace")
+_MADE_BY_THE_CLUSTER = ("Endpoints", "EndpointSlice", "Event", "Lease", "Secret", "Namespace", "Node")
 
 
 @dataclass(frozen=True)
@@ -71,33 +71,19 @@ def fix(
     Files change only with `write`, for the outcome `fixed`, or with `accept`, for `suggested` too.
     Raises InputError or ServiceError.
     """
-    file, root = Path(incident), Path(repo) if repo else None
-    loaded = given_incident(
-        read_file(file), str(file), file.parent, root, target=target, namespace=namespace, has_live=bool(live)
-    )
-    settings = load_settings(
-        repo=loaded.root,
-        model=model,
-        base_url=base_url,
-        no_model=no_model,
-        no_candidates=no_candidates,
-        max_attempts=max_attempts,
-        timeout=timeout,
-        verify=verify,
-        trial=trial,
-        allow_egress=allow_egress,
-        kubeconfig=kubeconfig,
-    )
-    cluster = Cluster.connect(live, settings.kubeconfig, writable=False) if live else None
-    loaded = with_live_evidence(loaded, cluster, may_move=not namespace) if cluster else loaded
+    flags = {"model": model, "base_url": base_url, "no_model": no_model, "no_candidates": no_candidates}
+    limits = {"max_attempts": max_attempts, "timeout": timeout}
+    checks = {"verify": verify, "trial": trial, "allow_egress": allow_egress, "kubeconfig": kubeconfig}
+    settings_in = partial(load_settings, None, **flags, **limits, **checks)
+    given = read_input(settings_in, target, Path(incident), live, namespace, Path(repo) if repo else None, progress)
     return fix_incident(
-        loaded,
-        settings,
+        given.incident,
+        given.settings,
         has_repo=repo is not None,
         write=write,
         accept=accept,
         hints=[hint] if hint else (),
-        live=cluster,
+        live=given.live,
         progress=progress,
     )
 
@@ -126,9 +112,7 @@ def fix_incident(
     has_files = has_repo or not all(isinstance(source, InlineSource) for source in incident.sources)
     if (write or accept) and not has_files:
         flag = "--write" if write else "--accept"
-        raise InputError(
-            f"{flag} needs files to write to. Give --repo, or apply the diff that is printed without {flag}"
-        )
+        raise InputError(f"{flag} needs files to write to. Give --repo, or apply the diff that is printed without it")
     with redactor.guarding(), ExitStack() as stack:
         incident, workspace, deps = opened(
             incident, settings, live, redactor, deadline, stack, progress, asking, hints, crds, has_repo=has_repo
@@ -181,15 +165,8 @@ def opened(
     deps = dependencies_of(settings, incident, live, redactor, deadline, stack, progress, asking or Asking())
     served = crds_on(live, workspace.objects) if live else ()
     definitions = [*crds_beside(workspace, deps.schemas), *served, *crds_in(crds)]
-    is_live = not (has_repo or incident.sources)
-    deps = replace(
-        deps,
-        schemas=deps.schemas.with_crds(definitions),
-        crds=tuple(definitions),
-        told=tuple(hints),
-        has_repo=not is_live,
-    )
-    return incident, workspace, deps
+    deps = replace(deps, schemas=deps.schemas.with_crds(definitions), crds=tuple(definitions))
+    return incident, workspace, replace(deps, told=tuple(hints), has_repo=has_repo or bool(incident.sources))
 
 
 def _steered(deps: Dependencies, result: Result, edited: Workspace, hint: str) -> Dependencies:
@@ -202,14 +179,10 @@ def _steered(deps: Dependencies, result: Result, edited: Workspace, hint: str) -
 
 def _sources(incident: Incident, settings: Settings, cache: Cache, *, has_repo: bool) -> Workspace:
     options = source_options(settings).for_live(incident.evidence.objects)
-    if incident.sources:
-        return Workspace.open(incident.root, incident.sources, incident.namespace, cache, options)
-    if has_repo:
-        wanted = suspects(incident)
-        return Workspace.discover(
-            incident.root, wanted, incident.namespace, cache, options, guessed=incident.is_guessed
-        )
-    return Workspace.open(incident.root, _live_sources(incident), incident.namespace, cache, options)
+    root, namespace = incident.root, incident.namespace
+    if has_repo and not incident.sources:
+        return Workspace.discover(root, suspects(incident), namespace, cache, options, guessed=incident.is_guessed)
+    return Workspace.open(root, incident.sources or _live_sources(incident), namespace, cache, options)
 
 
 def changes_of(trail: Trail) -> list[ObjectChange]:
@@ -233,18 +206,18 @@ def _live_sources(incident: Incident) -> list[InlineSource]:
         live_source(item, incident.namespace)
         for item in incident.evidence.objects
         if (item.ref.namespace == incident.namespace or item.ref in incident.reported)
-        and item.kind not in (*_MADE_BY_THE_CLUSTER, "Node")
+        and item.kind not in _MADE_BY_THE_CLUSTER
         and not item.get("metadata", "ownerReferences")
         and (item.kind, item.name) not in (("ConfigMap", "kube-root-ca.crt"), ("ServiceAccount", "default"))
     ]
 
 
-def add_shot(
-    incident: Incident, settings: Settings, folder: Path, *, has_repo: bool, live: Cluster | None, progress: Progress
-) -> tuple[Result, Path | None]:
-    """The result, and the shot's file if the outcome is `fixed`."""
+def add_shot(given: Input, folder: Path, *, has_repo: bool, progress: Progress) -> tuple[Result, Path | None]:
+    """`lads shots add`: the result and, if the outcome is `fixed`, the file of the worked example."""
     trails: list[Trail] = []
-    result = fix_incident(incident, settings, has_repo=has_repo, live=live, progress=progress, follow=trails.append)
+    result = fix_incident(
+        given.incident, given.settings, has_repo=has_repo, live=given.live, progress=progress, follow=trails.append
+    )
     if result.outcome != "fixed":
         return result, None
     [trail] = trails

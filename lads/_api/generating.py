@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lads._api.check import crds_in, crds_on
-from lads._api.settings import Settings
-from lads._api.wiring import Asking, cache_of, dependencies_of, endpoint_of, require_consistent, source_options
+from lads._api.settings import Settings, cache_of, source_options
+from lads._api.wiring import Asking, dependencies_of, endpoint_of, require_consistent
 from lads._clients.cache import Cache
 from lads._clients.cluster import Cluster
 from lads._evidence.cluster import read_state

@@ -1,12 +1,15 @@
 """From what a command was given to the one incident that a run is about."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lads._api.settings import Settings
 from lads._clients.cluster import Cluster
 from lads._evidence.collecting import meant_namespace, observed, workload_of
-from lads._evidence.documents import plain
+from lads._evidence.documents import MAX_BYTES, plain, read_file
 from lads._evidence.formats import Payload, as_one, by_workload, incident_in_text, parse_payload
 from lads._evidence.incident_file import require_folder
 from lads._evidence.redaction.redactor import Redactor
@@ -17,8 +20,54 @@ from lads._values.errors import InputError
 from lads._values.incidents import Incident
 from lads._values.objects import Ref, Resource
 from lads._values.results import Result
+from lads._values.runtime import Progress
 
 _LISTED = 10
+
+
+@dataclass(frozen=True)
+class Input:
+    incident: Incident
+    settings: Settings
+    live: Cluster | None
+
+
+def read_input(
+    settings_in: Callable[[Path | None], Settings],
+    target: str | None,
+    file: Path | None,
+    live: str | None,
+    namespace: str | None,
+    repo: Path | None,
+    progress: Progress,
+) -> Input:
+    """From the arguments of `lads fix`: words, a file, standard input, or an object on the `live` cluster."""
+    incident = None
+    if file:
+        is_piped = str(file) == "-"
+        data = sys.stdin.buffer.read(MAX_BYTES + 1) if is_piped else read_file(file)
+        name, folder = ("standard input", repo or Path()) if is_piped else (str(file), file.parent)
+        incident = given_incident(data, name, folder, repo, target=target, namespace=namespace, has_live=bool(live))
+    elif target and os.path.isfile(target):  # noqa: PTH113 (Path raises on a long sentence)
+        raise InputError(f"{target} is a file. Give it as --incident {target}")
+    elif not target or not (live or (repo and not is_target(target))):
+        raise InputError(
+            "give either --incident FILE, or KIND/NAME with --live CONTEXT, "
+            "or what is wrong in quotes with --repo DIR or --live CONTEXT"
+        )
+    settings, target = settings_in(incident.root if incident else repo), target or ""
+    if not live:
+        return Input(incident or told_incident(target, repo, namespace), settings, None)
+    cluster = Cluster.connect(live, settings.kubeconfig, writable=False)
+    if incident is None:
+        progress(f"Reading {f'{target} and what is round it' if is_target(target) else 'what runs'} from {live}")
+        incident = live_incident(cluster, target, namespace or "", repo)
+    elif not incident.nothing_to_fix:
+        progress(f"Reading {'what runs' if incident.is_guessed else f'the namespace {incident.namespace}'} from {live}")
+        incident = with_live_evidence(incident, cluster, may_move=not namespace)
+    if incident.is_guessed and not namespace:
+        progress(f"Taking it to be about the namespace {incident.namespace}. Name another with -n")
+    return Input(incident, settings, cluster)
 
 
 def live_incident(cluster: Cluster, target: str, namespace: str, repo: Path | None) -> Incident:
@@ -53,9 +102,7 @@ def with_live_evidence(incident: Incident, cluster: Cluster, *, may_move: bool =
         names = (presumed_workload(ref).name for ref in incident.reported)
         namespace = meant_namespace(cluster, "\n".join((incident.description, *incident.evidence.output, *names)))
         moved = [replace(ref, namespace=namespace) for ref in incident.reported]
-        incident = replace(
-            incident, namespace=namespace, target=next(iter(moved), None), also_reported=tuple(moved[1:])
-        )
+        incident = _about(replace(incident, namespace=namespace), moved)
     return observed(incident, cluster)
 
 
@@ -121,7 +168,7 @@ def _no_incident(payload: Payload, name: str, root: Path, notes: tuple[str, ...]
 
 def _chosen(incidents: Sequence[Incident], name: str, target: str | None, namespace: str | None) -> list[Incident]:
     if target and incidents[0].is_guessed:
-        return [replace(incidents[0], target=read_target(target, incidents[0].namespace), also_reported=())]
+        return [_about(incidents[0], [read_target(target, incidents[0].namespace)])]
 
     def is_about(incident: Incident) -> bool:
         if not target or incident.target is None:
@@ -152,8 +199,9 @@ def _first(lines: Sequence[str]) -> list[str]:
 def _with_presumed_target(incident: Incident) -> Incident:
     """With no cluster to ask, the incident's own objects or else a pod's name must tell its workload."""
     seen = {item.ref for item in incident.evidence.objects}
-    roots = (
-        workload_of(incident.evidence, ref) if ref in seen else presumed_workload(ref) for ref in incident.reported
-    )
-    targets = tuple(dict.fromkeys(roots))
-    return replace(incident, target=next(iter(targets), None), also_reported=targets[1:])
+    roots = (workload_of(incident.evidence, r) if r in seen else presumed_workload(r) for r in incident.reported)
+    return _about(incident, list(dict.fromkeys(roots)))
+
+
+def _about(incident: Incident, targets: Sequence[Ref]) -> Incident:
+    return replace(incident, target=next(iter(targets), None), also_reported=tuple(targets[1:]))

@@ -8,17 +8,17 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from email.utils import parseaddr
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, SecretStr, field_validator
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from lads._agent.fix import Trail
 from lads._api.fix import fix_incident
 from lads._api.intake import result_without_a_run
-from lads._api.settings import Settings
-from lads._api.wiring import Asking, cache_of, source_options
+from lads._api.settings import Settings, Words, cache_of, source_options
+from lads._api.wiring import Asking
 from lads._clients.cluster import ApiRefusal, Cluster
 from lads._clients.forges import Forge, Gitea, GitHub, GitHubApp, GitLab
 from lads._clients.git import Clone, Origin
@@ -34,13 +34,6 @@ from lads._values.runtime import Progress, silent
 
 _FORGES: dict[str, type[Forge]] = {"github": GitHub, "gitlab": GitLab, "gitea": Gitea}
 _PUBLIC_SITES = {"github": "https://github.com", "gitlab": "https://gitlab.com"}
-
-
-def _from_commas(value: Any) -> Any:
-    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
-
-
-Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_from_commas)]
 
 
 class PullSettings(BaseSettings):
@@ -159,13 +152,7 @@ class Project:
             own, trails = self._in_clone(incident), list[Trail]()
             settings = settings_in(own.root)
             result = fix_incident(
-                own,
-                settings,
-                has_repo=True,
-                live=live,
-                progress=progress,
-                asking=asking,
-                follow=trails.append,
+                own, settings, has_repo=True, live=live, progress=progress, asking=asking, follow=trails.append
             )
             folder = self.clone.origin.folder
             files = tuple(posixpath.join(folder, file) for file in result.files)
@@ -231,9 +218,8 @@ class Project:
         marker, branch = marker_for(proposal, wording), branch_name(proposal)
         report = PullReport("dry-run", "nothing was pushed", branch=branch, draft=wording.draft)
         if self.forge:
-            offer = Offer(
-                branch, self.base, commits_of(proposal, self.clone, base, self.settings.author), wording, marker
-            )
+            commits = commits_of(proposal, self.clone, base, self.settings.author)
+            offer = Offer(branch, self.base, commits, wording, marker)
             report = publish(offer, proposal, self.forge, self.clone, self.settings.rules, opened)
             withdraw_stale(proposal, self.forge, self.clone, [each for each in opened if each.number != report.number])
         return replace(report, title=wording.title, body=wording.body)

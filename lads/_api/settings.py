@@ -5,13 +5,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import platformdirs
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
+from lads._clients.cache import Cache
 from lads._clients.schema_catalogs import PUBLIC_CATALOGS
 from lads._kube.kinds import add_kinds
 from lads._sources.text import decode
+from lads._sources.units import SourceOptions
 from lads._values.errors import InputError
+from lads._values.runtime import Progress
 
 FILE_NAME = "lads.toml"
 _REPO_KEYS = ("kubernetes_version", "exclude", "policy")
@@ -19,6 +22,14 @@ _TABLES = ("pr", "serve")
 _PATH_KEYS = ("ca_file", "kubeconfig", "cache_dir", "data_dir", "chart_dir", "shots", "policy", "kinds")
 
 _Model = TypeVar("_Model", bound=BaseSettings)
+
+
+def _from_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_from_commas)]
+_Paths = Annotated[tuple[Path, ...], NoDecode, BeforeValidator(_from_commas)]
 
 
 class Settings(BaseSettings):
@@ -44,22 +55,25 @@ class Settings(BaseSettings):
     probe_image: str = "busybox:1.36"
     kubeconfig: Path | None = None
     kubernetes_version: str | None = None
-    shots: Annotated[tuple[Path, ...], NoDecode] = ()
-    policy: Annotated[tuple[Path, ...], NoDecode] = ()
-    kinds: Annotated[tuple[Path, ...], NoDecode] = ()
+    shots: _Paths = ()
+    policy: _Paths = ()
+    kinds: _Paths = ()
     chart_dir: Path | None = None
-    chart_hosts: Annotated[tuple[str, ...], NoDecode] = ()
-    schema_catalogs: Annotated[tuple[str, ...], NoDecode] = PUBLIC_CATALOGS
-    exclude: Annotated[tuple[str, ...], NoDecode] = ()
+    chart_hosts: Words = ()
+    schema_catalogs: Words = PUBLIC_CATALOGS
+    exclude: Words = ()
     qdrant_url: str | None = None
     offline: bool = False
     cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("lads"))
     data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("lads"))
 
-    @field_validator("shots", "policy", "kinds", "chart_hosts", "schema_catalogs", "exclude", mode="before")
-    @classmethod
-    def _from_commas(cls, value: Any) -> Any:
-        return [part.strip() for part in str(value).split(",")] if isinstance(value, str | Path) else value
+
+def cache_of(settings: Settings, progress: Progress) -> Cache:
+    return Cache(settings.cache_dir, settings.offline, progress)
+
+
+def source_options(settings: Settings) -> SourceOptions:
+    return SourceOptions(settings.chart_dir, settings.chart_hosts, settings.kubernetes_version)
 
 
 def load_settings(config: Path | None = None, repo: Path | None = None, **given: Any) -> Settings:
@@ -103,19 +117,23 @@ def _merged(model: type[_Model], stored: dict[str, Any], stored_in: str, given: 
         raise InputError(f"{source}: {problem}") from None
 
 
-def _read(file: Path) -> dict[str, Any]:
+def read_text(file: Path) -> str:
+    """A file that the user named."""
     try:
-        table = tomllib.loads(decode(file.read_bytes(), str(file)))
+        return decode(file.read_bytes(), str(file))
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}") from error
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(read_text(file))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{file}: {error}") from error
     values = {key.replace("-", "_"): value for key, value in table.items()}
     for key in values.keys() & set(_PATH_KEYS):
-        paths = [
-            file.parent / Path(str(each)).expanduser()
-            for each in (values[key] if isinstance(values[key], list) else [values[key]])
-        ]
+        named = values[key] if isinstance(values[key], list) else [values[key]]
+        paths = [file.parent / Path(str(each)).expanduser() for each in named]
         values[key] = paths if key in ("shots", "policy", "kinds") else next(iter(paths), None)
     if isinstance(catalogs := values.get("schema_catalogs"), list):
         values["schema_catalogs"] = [
@@ -130,9 +148,8 @@ def _repo_settings(repo: Path) -> dict[str, Any]:
     file = repo / FILE_NAME
     values = _read(file) if file.is_file() and not file.is_symlink() else {}
     if refused := sorted(values.keys() - set(_REPO_KEYS)):
-        raise InputError(
-            f"{file}: a repository's {FILE_NAME} may set only {', '.join(_REPO_KEYS)}, not {', '.join(refused)}"
-        )
+        allowed = ", ".join(_REPO_KEYS)
+        raise InputError(f"{file}: a repository's {FILE_NAME} may set only {allowed}, not {', '.join(refused)}")
     if any(not path.resolve().is_relative_to(repo.resolve()) for path in values.get("policy", ())):
         raise InputError(f"{file}: `policy` must name files inside the repository")
     return values

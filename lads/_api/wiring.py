@@ -3,11 +3,12 @@
 import functools
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from lads._agent.model import Model
-from lads._api.settings import Settings
+from lads._api.settings import Settings, cache_of
 from lads._clients.cache import Cache, bundled
 from lads._clients.chat import Chat, ChatClient
 from lads._clients.cluster import Cluster
@@ -20,7 +21,6 @@ from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.knowledge import Knowledge
 from lads._knowledge.shots import read_shots
 from lads._kube.schemas import Schemas
-from lads._sources.units import SourceOptions
 from lads._values.errors import InputError
 from lads._values.incidents import Incident
 from lads._values.objects import Ref, Resource
@@ -45,13 +45,10 @@ def endpoint_of(settings: Settings) -> Endpoint | None:
 def chat_of(settings: Settings, cache: Cache, stack: ExitStack, deadline: Deadline | None = None) -> ChatClient:
     """The user's server, or else the embedded model, which runs until `stack` closes."""
     from lads._clients.embedded_chat import EmbeddedChat
-    from lads._clients.embedded_model import embedded_model
 
     if endpoint := endpoint_of(settings):
         return EmbeddedChat(endpoint, cache) if _key_of_own_server(settings) else ChatClient(endpoint, deadline)
-    embedded = stack.enter_context(
-        embedded_model(cache, settings.model, settings.threads, window=settings.context_tokens)
-    )
+    embedded = stack.enter_context(_embedded(settings, cache))
     return EmbeddedChat(replace(embedded, profile=settings.profile or "small"), cache)
 
 
@@ -70,12 +67,8 @@ def escalated(settings: Settings) -> Settings:
 @contextmanager
 def shared_model(settings: Settings, cache: Cache, port: int) -> Iterator[Endpoint]:
     """The embedded model for many runs. Its key is left where only this user's runs can read it."""
-    from lads._clients.embedded_model import embedded_model
-
     key = settings.api_key.get_secret_value().strip() if settings.api_key else None
-    with embedded_model(
-        cache, settings.model, settings.threads, window=settings.context_tokens, port=port, key=key
-    ) as endpoint:
+    with _embedded(settings, cache, port=port, key=key) as endpoint:
         file = cache.folder(_KEYS) / str(port)
         try:
             if not key:  # the user's own key is not written down
@@ -85,6 +78,12 @@ def shared_model(settings: Settings, cache: Cache, port: int) -> Iterator[Endpoi
             yield endpoint
         finally:
             file.unlink(missing_ok=True)
+
+
+def _embedded(settings: Settings, cache: Cache, **where: Any) -> AbstractContextManager[Endpoint]:
+    from lads._clients.embedded_model import embedded_model
+
+    return embedded_model(cache, settings.model, settings.threads, window=settings.context_tokens, **where)
 
 
 def _key_of_own_server(settings: Settings) -> str | None:
@@ -103,14 +102,6 @@ class Asking:
     techniques: Techniques = field(default_factory=Techniques)
     connect: Callable[[], Chat] | None = None
     connect_larger: Callable[[], Chat] | None = None
-
-
-def cache_of(settings: Settings, progress: Progress) -> Cache:
-    return Cache(settings.cache_dir, settings.offline, progress)
-
-
-def source_options(settings: Settings) -> SourceOptions:
-    return SourceOptions(settings.chart_dir, settings.chart_hosts, settings.kubernetes_version)
 
 
 def knowledge_of(settings: Settings, cache: Cache) -> Knowledge:
@@ -134,12 +125,10 @@ def model_of(
         return chat
 
     def connect_larger() -> Chat:
-        return (
-            asking.connect_larger() if asking.connect_larger else chat_of(escalated(settings), cache, stack, deadline)
-        )
+        return chat_of(escalated(settings), cache, stack, deadline)
 
     shared = (redactor, deadline, asking.show, asking.techniques)
-    larger = Model(connect_larger, *shared) if settings.escalate_to else None
+    larger = Model(asking.connect_larger or connect_larger, *shared) if settings.escalate_to else None
     is_embedded = not (asking.connect or endpoint_of(settings) or settings.profile == "large")
     return Model(connect, *shared, larger, is_embedded=is_embedded)
 
@@ -173,11 +162,8 @@ def dependencies_of(
             plane.start_early()
 
     cache, team_shots = cache_of(settings, tell), read_shots(settings.shots)
-    trial = (
-        Cluster.connect(settings.trial, settings.kubeconfig, writable=True)
-        if settings.trial and settings.verify != "static"
-        else None
-    )
+    context = None if settings.verify == "static" else settings.trial
+    trial = Cluster.connect(context, settings.kubeconfig, writable=True) if context else None
     plane = stack.enter_context(LazyControlPlane(cache))
     return Dependencies(
         cache=cache,

@@ -1,81 +1,75 @@
-"""`lads fix`."""
+"""The commands that run the loop on one incident, `lads fix` and `lads pr`, and `lads undo`."""
 
 import sys
-from enum import StrEnum
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Exit, Option
 
 from lads._cli import options, terminal
-from lads._cli.confirming import Yes, agreed, is_at_a_terminal
-from lads._cli.incident_input import IncidentFile, Namespace, Repo, Target, read_input
-from lads._cli.shared_flags import SharedFlags, with_shared_flags
+from lads._cli.options import LOOP, OUTPUT, Flags, with_flags
+from lads._cli.terminal import Printer, progress
 from lads._values.errors import InputError
+from lads._values.results import Result
 from lads._values.runtime import silent
 
 if TYPE_CHECKING:
-    from lads._agent.fix import Trail
+    from lads._api.fix import Decision
     from lads._values.edits import ObjectChange
+    from lads._values.results import PullReport
+
+_UNDONE = {
+    "restored": "has its earlier values again",
+    "deleted": "was deleted, as lads had created it",
+    "unchanged": "had its earlier values already",
+    "kept": "stays as lads made it, since it may hold data by now",
+    "gone": "is gone, or is another object now, and was left alone",
+}
 
 
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-    MARKDOWN = "markdown"
-    DIFF = "diff"
-    PATCH = "patch"
-    ANSIBLE = "ansible"
-
-
-@with_shared_flags
+@with_flags(*LOOP)
 def fix(
-    flags: SharedFlags,
-    target: Target = None,
-    incident: IncidentFile = None,
+    flags: Flags,
+    target: options.Target = None,
+    incident: options.Incident = None,
     live: options.Live = None,
-    namespace: Namespace = None,
-    repo: Repo = None,
+    namespace: options.Namespace = None,
+    repo: options.Repo = None,
     write: Annotated[bool, Option("--write", help="Change the files, if the outcome is fixed.")] = False,
-    accept: Annotated[
-        bool, Option("--accept", help="Change the files also if the outcome is suggested. Read the diff first.")
-    ] = False,
+    accept: Annotated[bool, Option("--accept", help="Change them also if it is only suggested.")] = False,
     hint: Annotated[list[str] | None, Option(metavar="TEXT", help="Tell the model what you know.")] = None,
     apply: Annotated[
         str | None, Option(metavar="CONTEXT", help="Make the edit on this cluster, and roll back unless it recovers.")
     ] = None,
-    yes: Yes = False,
-    output: Annotated[
-        Format, Option("--output", "-o", case_sensitive=False, help="The form of the result.")
-    ] = Format.TEXT,
-    report: Annotated[
-        Path | None, Option(metavar="FILE.html", dir_okay=False, help="Also write the run as a page to read.")
-    ] = None,
-    crds: Annotated[list[Path] | None, Option(metavar="PATH", help="CRDs to check custom resources against.")] = None,
+    yes: options.Yes = False,
+    output: Annotated[Literal["text", "json", "markdown", "diff", "patch", "ansible"], OUTPUT] = "text",
+    report: Annotated[Path | None, Option(metavar="FILE.html", dir_okay=False, help="Also write it as a page.")] = None,
+    crds: options.Crds = None,
     show_prompt: options.ShowPrompt = False,
 ) -> None:
     """Find the cause of an incident, and the smallest edit that cures it."""
+    from lads._agent.fix import Trail
     from lads._api.apply import Apply
     from lads._api.fix import changes_of, fix_incident
+    from lads._api.intake import read_input
     from lads._api.wiring import Asking
-    from lads._cli.steering import Steering
     from lads._clients.cluster import Cluster
 
     if yes and not apply:
         raise InputError("--yes answers the questions of --apply CONTEXT, which was not given")
     if apply and not yes and str(incident) == "-":
-        raise InputError(
-            "with the incident on standard input, --apply cannot ask. Give the incident as a file, or --yes"
-        )
+        raise InputError("with the incident on standard input, --apply cannot ask. Give it as a file, or add --yes")
     if report and (report.suffix.lower() not in (".html", ".htm") or not report.parent.is_dir()):
         raise InputError(f"--report {report}: name a file that ends in .html, in a folder that exists")
-    # A report may be old. What is about to be changed is read afresh.
-    live = live or apply
-    given = read_input(flags, target=target, file=incident, live=live, namespace=namespace, repo=repo)
+    live = live or apply  # A report may be old. What is about to be changed is read afresh.
+    given = read_input(flags.settings, target, incident, live, namespace, repo, progress)
     cluster = Cluster.connect(apply, given.settings.kubeconfig, writable=True) if apply else None
     trails: list[Trail] = []
-    steering = Steering(has_model=not given.settings.no_model)
+    dialogue = _Dialogue(has_model=not given.settings.no_model)
+    is_at_a_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
     result = fix_incident(
         given.incident,
         given.settings,
@@ -83,40 +77,143 @@ def fix(
         write=write,
         accept=accept,
         hints=hint or (),
-        steer=steering if output is Format.TEXT and not yes and is_at_a_terminal() else None,
+        steer=dialogue.decide if output == "text" and not yes and is_at_a_terminal else None,
         live=given.live,
-        progress=terminal.progress,
+        progress=progress,
         asking=Asking(terminal.verbatim if show_prompt else silent),
         follow=trails.append,
         crds=crds or (),
-        apply=Apply(cluster, partial(agreed, f"To change on '{apply}':", yes)) if cluster else None,
+        apply=Apply(cluster, partial(_confirm, f"To change on '{apply}':", yes)) if cluster else None,
     )
-    if output is Format.JSON:
+    if output == "json":
         terminal.print_json(result.to_dict())
-    elif output is Format.TEXT:
-        steering.show(result)
-    elif output is Format.MARKDOWN:
+    elif output == "text":
+        dialogue.show(result)
+    elif output == "markdown":
         from lads._deliver.pulls.description import summary_of
 
-        sys.stdout.buffer.write(summary_of(result).encode())
+        terminal.print_bytes(summary_of(result))
     else:
-        text = (
-            result.diff
-            if output is Format.DIFF
-            else _for_a_cluster(output, changes_of(*trails) if trails else [], live)
-        )
-        sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+        from lads._deliver.apply.commands import playbook, script
+
+        export = {"patch": script, "ansible": playbook}.get(output)
+        terminal.print_bytes(export(changes_of(*trails) if trails else [], live) if export else result.diff)
         reasons = [each.reason for each in result.findings if each.outcome != "fixed"]
-        terminal.progress(": ".join((f"The outcome is {result.outcome}", *reasons[:1])))
+        progress(": ".join((f"The outcome is {result.outcome}", *reasons[:1])))
     if report:
         from lads._api.report import report_page
 
         report.write_text(report_page(given.incident, result, next(iter(trails), None), hint or ()), encoding="utf-8")
-        terminal.progress(f"Wrote {report}")
+        progress(f"Wrote {report}")
     raise Exit(result.exit_code)
 
 
-def _for_a_cluster(output: Format, changes: list["ObjectChange"], context: str | None) -> str:
-    from lads._deliver.apply.commands import playbook, script
+class _Dialogue:
+    """At a terminal, a person has the last word on a result that is no fix: accept it, say more and go on, or quit."""
 
-    return script(changes, context) if output is Format.PATCH else playbook(changes, context)
+    def __init__(self, *, has_model: bool) -> None:
+        self._has_model = has_model
+        self._shown: Result | None = None
+
+    def decide(self, result: Result) -> "Decision":
+        from lads._api.fix import Decision
+
+        self.show(result)
+        if not result.files:
+            question = "\nAdd what you know and go on, or press Enter to quit: "
+            return Decision(hint=terminal.ask(question).strip() if self._has_model else "")
+        choice = terminal.ask("\n[a]ccept and write it, [r]efuse it and go on, or [Q]uit? ").strip().lower()
+        if choice in ("r", "refuse"):
+            return Decision(hint=terminal.ask("\nWhy? ").strip() or "it is not right")
+        return Decision(accept=choice in ("a", "accept"))
+
+    def show(self, result: Result) -> None:
+        """What was shown for the question is not shown again."""
+        if self._shown != replace(result, written=False):
+            terminal.print_result(result, Printer())
+        elif result.written:
+            terminal.print_outcome(result, Printer())
+        self._shown = result
+
+
+def _confirm(heading: str, yes: bool, changes: Sequence["ObjectChange"]) -> bool:
+    terminal.verbatim(f"\n{heading}")
+    for change in changes:
+        place = f" in {change.ref.namespace}" if change.ref.namespace else ""
+        terminal.verbatim("\n    ".join((f"  {change.ref}{place}", *change.lines)))
+    answer = "yes" if yes else terminal.ask("Go ahead? [y/N] ")
+    if not answer:
+        terminal.verbatim("\nNobody answered. Where nobody can, give --yes.")
+    return answer.strip().lower() in ("y", "yes")
+
+
+@with_flags("kubeconfig")
+def undo(
+    flags: Flags,
+    apply: Annotated[str, Option(metavar="CONTEXT", help="The cluster that was changed.")],
+    yes: options.Yes = False,
+    output: options.Output = "text",
+) -> None:
+    """Take back the last --apply on a cluster, even one that was killed."""
+    from lads._api.apply import undo_last
+
+    done = undo_last(apply, flags.settings(), partial(_confirm, f"To take back on '{apply}':", yes))
+    if output == "json":
+        objects = [{"target": str(each.ref), "namespace": each.ref.namespace, "result": to} for each, to in done or ()]
+        outcome = "abstained" if done is None else "undone" if done else "nothing-to-undo"
+        terminal.print_json({"schema": 1, "outcome": outcome, "objects": objects})
+    elif done:
+        Printer().line("\n".join(f"{change.ref} {_UNDONE[result]}." for change, result in done))
+    else:
+        Printer().line("Nothing was changed." if done is None else f"There is nothing to undo on '{apply}'.")
+    raise Exit(3 if done is None else 0)
+
+
+@with_flags(*LOOP, "Pull requests")
+def pr(
+    flags: Flags,
+    target: options.Target = None,
+    incident: options.Incident = None,
+    live: options.Live = None,
+    namespace: options.Namespace = None,
+    repo: Annotated[Path, Option(metavar="DIR", help="A checkout, or a folder of one. It is only read.")] = Path(),
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the pull request, and push nothing.")] = False,
+    output: options.Output = "text",
+) -> None:
+    """Fix an incident on the origin's base branch, and open or update its pull request. It never merges."""
+    from lads._api.intake import read_input
+    from lads._api.pulls import PullSettings, forge_of, project_at
+    from lads._api.settings import cache_of
+    from lads._clients.git import origin_of
+
+    pulls = flags.table(PullSettings, "pr")
+    # A dry run needs the token only to fetch a private repository.
+    can_log_in = pulls.forge and (pulls.token or pulls.app_key)
+    forge = None if dry_run and not can_log_in else forge_of(pulls, progress)
+    given = read_input(flags.settings, target, incident, live, namespace, repo, progress)
+    scratch = cache_of(given.settings, progress).folder("scratch")
+    homes = [given.incident.namespace] if namespace else []
+    with project_at(origin_of(repo, or_itself=dry_run), pulls, forge, scratch, homes, dry_run=dry_run) as project:
+        progress(f"Working on the branch {project.base} of origin, in a clone of lads' own")
+        offered = project.offer_fix(given.incident, flags.settings, live=given.live, progress=progress)
+    if output == "json":
+        terminal.print_json(offered.result.to_dict() | {"pull_request": asdict(offered.pull)})
+    else:
+        _print_pull(offered.result, offered.pull, Printer())
+    raise Exit(offered.result.exit_code)
+
+
+def _print_pull(result: Result, pull: "PullReport", out: Printer) -> None:
+    if not result.diff:
+        terminal.print_result(result, out)
+    if pull.title:
+        out.line(f"{pull.title}{' (draft)' * pull.draft}\nBranch: {pull.branch}\n")
+    if pull.action == "dry-run":
+        out.line(f"{pull.body or ''}\n")
+    if result.diff and not pull.title:
+        out.line(result.redacted_diff)
+    if result.diff:
+        out.line(f"Outcome: {result.outcome} (proof: {result.proof}, risk: {result.risk})")
+    out.line(f"Pull request: {pull.action}" + (f" ({pull.reason})" if pull.reason else ""))
+    if pull.url:
+        out.line(pull.url)

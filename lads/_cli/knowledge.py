@@ -1,64 +1,83 @@
-"""`lads knowledge`."""
+"""What the model reads: `lads knowledge` for docs, and `lads shots` for worked examples."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from lads._cli import options, terminal
+from lads._cli.options import LOOP, Flags, with_flags
+from lads._cli.terminal import Printer, progress
+from lads._values.errors import InputError
 
 if TYPE_CHECKING:
     from lads._knowledge.knowledge import Knowledge
 
-app = Typer(help="The docs that the model reads.", no_args_is_help=True)
+docs = Typer(help="The docs that the model reads.", no_args_is_help=True)
+shots = Typer(help="The worked examples that the model reads.", no_args_is_help=True)
 
 
-def _knowledge(**given: Any) -> "Knowledge":
-    from lads._api.settings import load_settings
-    from lads._api.wiring import cache_of, knowledge_of
-
-    settings = load_settings(**given)
-    return knowledge_of(settings, cache_of(settings, terminal.progress))
-
-
-@app.command()
+@docs.command()
+@with_flags("qdrant_url", "offline")
 def add(
+    flags: Flags,
     source: Annotated[str, Argument(metavar="PATH|GIT-URL", help="Markdown, reStructuredText or text files.")],
-    qdrant_url: options.QdrantUrl = None,
-    offline: options.Offline = None,
-    config: options.Config = None,
 ) -> None:
     """Index docs or runbooks, or bring them up to date."""
-    added = _knowledge(config=config, qdrant_url=qdrant_url, offline=offline).add(source)
+    added = _knowledge(flags).add(source)
     for skipped in added.skipped:
-        terminal.progress(f"Passed over: {skipped}")
+        progress(f"Passed over: {skipped}")
     counts = f"{added.new} new, {added.changed} changed, {added.deleted} deleted, {added.unchanged} unchanged"
-    terminal.console().print(
-        terminal.printable(f"{added.origin}: {added.passages} passages. Files: {counts}."), soft_wrap=True
-    )
+    Printer().line(f"{added.origin}: {added.passages} passages. Files: {counts}.")
 
 
-@app.command()
+@docs.command()
+@with_flags("kubernetes_version", "qdrant_url", "offline")
 def search(
-    query: Annotated[list[str], Argument(help="An error message, or any words.")],
-    limit: Annotated[int, Option(min=1, help="How many passages to show.")] = 5,
-    output: options.Output = options.Format.TEXT,
-    kubernetes_version: options.KubernetesVersion = None,
-    qdrant_url: options.QdrantUrl = None,
-    offline: options.Offline = None,
-    config: options.Config = None,
+    flags: Flags,
+    query: Annotated[list[str], Argument(metavar="QUERY...", help="An error message, or any words.")],
+    limit: Annotated[int, Option(min=1, metavar="N", help="How many passages to show.")] = 5,
+    output: options.Output = "text",
 ) -> None:
     """Show what a query finds."""
-    knowledge = _knowledge(config=config, qdrant_url=qdrant_url, offline=offline, kubernetes_version=kubernetes_version)
-    passages = knowledge.search(" ".join(query), limit)
-    if output is options.Format.JSON:
+    passages = _knowledge(flags).search(" ".join(query), limit)
+    if output == "json":
         terminal.print_json({"schema": 1, "passages": [asdict(passage) for passage in passages]})
         return
-    out = terminal.console()
-    for passage in passages:
-        out.print(
-            terminal.printable(f"{passage.title} ({passage.source}, score {passage.score:.2f})"),
-            style="bold",
-            soft_wrap=True,
-        )
-        out.print(terminal.printable(f"{passage.text}\n"), soft_wrap=True)
+    for each in passages:
+        Printer().line(f"{each.title} ({each.source}, score {each.score:.2f})", "bold", f"\n{each.text}\n")
+
+
+def _knowledge(flags: Flags) -> "Knowledge":
+    from lads._api.settings import cache_of
+    from lads._api.wiring import knowledge_of
+
+    settings = flags.settings()
+    return knowledge_of(settings, cache_of(settings, progress))
+
+
+@shots.command("add")
+@with_flags(*LOOP)
+def add_a_shot(
+    flags: Flags,
+    target: options.Target = None,
+    incident: options.Incident = None,
+    to: Annotated[Path | None, Option(metavar="DIR", help="Your folder: the first --shots unless set.")] = None,
+    live: options.Live = None,
+    namespace: options.Namespace = None,
+    repo: options.Repo = None,
+) -> None:
+    """Fix an incident and, if the fix is confirmed, save it as a redacted worked example. No source changes."""
+    from lads._api.fix import add_shot
+    from lads._api.intake import read_input
+
+    given = read_input(flags.settings, target, incident, live, namespace, repo, progress)
+    folder = to or next(iter(given.settings.shots), None)
+    if folder is None:
+        raise InputError("name the folder for the shot with --to DIR")
+    result, file = add_shot(given, folder, has_repo=repo is not None, progress=progress)
+    if file is None:
+        terminal.error(f"no shot was saved, since the outcome is {result.outcome} and not fixed")
+        raise Exit(result.exit_code or 1)
+    Printer().line(str(file))

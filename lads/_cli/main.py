@@ -1,32 +1,42 @@
-"""The `lads` command: its subcommands, and how it ends."""
+"""The `lads` command: its subcommands, and how it ends.
+
+A command imports what does its work only once it runs, so that `lads --help` stays quick.
+"""
 
 import signal
 import sys
 import threading
+from dataclasses import asdict
 from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from lads._cli import bench, check, doctor, fix, generate, knowledge, mcp, model, pr, scan, serve, shots, terminal, undo
+from lads._cli import bench, check, fix, generate, knowledge, options, servers, terminal
 from lads._values.errors import LadsError, ServiceError
 
 app = Typer(
     no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
-for command in (
-    fix.fix,
-    generate.generate,
-    check.check,
-    scan.scan,
-    pr.pr,
-    serve.serve,
-    mcp.mcp,
-    undo.undo,
-    doctor.doctor,
-):
+for command in (fix.fix, generate.generate, check.check, check.scan, fix.pr, servers.serve, servers.mcp, fix.undo):
     app.command()(command)
-for name, group in (("bench", bench), ("knowledge", knowledge), ("shots", shots), ("model", model)):
-    app.add_typer(group.app, name=name)
+model = Typer(help="Keep a model up for many runs.", no_args_is_help=True)
+model.command("serve")(servers.serve_model)
+for name, group in {"bench": bench.app, "knowledge": knowledge.docs, "shots": knowledge.shots, "model": model}.items():
+    app.add_typer(group, name=name)
+
+
+@app.command()
+@options.with_flags("model", "base_url", "ca_file", "trial", "kubeconfig", "offline")
+def doctor(flags: options.Flags, output: options.Output = "text", live: options.Live = None) -> None:
+    """Say what is installed, what is reachable, and how to mend the rest."""
+    from lads._api.doctor import examine
+
+    parts = list(examine(flags.settings(), live))
+    if output == "json":
+        terminal.print_json({"schema": 1, "parts": [asdict(part) for part in parts]})
+    else:
+        terminal.Printer().table((part.name, part.status, part.detail) for part in parts)
+    raise Exit(ServiceError.exit_code if any(part.status == "broken" for part in parts) else 0)
 
 
 @app.command(hidden=True)

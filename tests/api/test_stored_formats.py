@@ -16,8 +16,8 @@ import pytest
 import lads
 from lads._api.fix import fix_incident
 from lads._api.settings import load_settings
-from lads._bench.incidents.case import Case
-from lads._bench.run_log import read_run
+from lads._bench.cases import Case
+from lads._bench.log import read_run
 from lads._deliver.apply.records import last_record
 from lads._deliver.bot.store import Store
 from lads._deliver.pulls.proposal import Proposal, branch_name

@@ -3,9 +3,8 @@
 import pytest
 from incidents import deployment
 
-from lads._bench.live.cases import Case, read_cases
-from lads._bench.live.task import scored
-from lads._bench.suites import read_suites
+from lads._bench.live import Case, scored
+from lads._bench.run import read_suites
 from lads._values.errors import InputError
 from lads._values.objects import Resource
 from lads._values.results import Result
@@ -36,11 +35,10 @@ def test_the_cluster_decides_the_score_and_not_what_lads_says(expect, outcome, a
 
 
 def test_the_shipped_suite_has_faults_abstentions_and_controls():
-    (suite,) = read_suites(["live"])
-    assert {task.expect for task in suite.tasks} == {"fix", "abstain", "healthy"}
+    assert {task.expect for task in read_suites(["live"])} == {"fix", "abstain", "healthy"}
 
 
 def test_a_mistake_in_the_file_of_faults_is_placed(tmp_path):
     (tmp_path / "faults.yaml").write_text("format: 1\ncases: [{name: a, group: b, target: c, expect: cure}]\n")
     with pytest.raises(InputError, match=r"faults\.yaml: cases\.0\.expect"):
-        read_cases(tmp_path)
+        read_suites([str(tmp_path)])

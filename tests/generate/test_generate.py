@@ -12,8 +12,7 @@ from typer.testing import CliRunner
 
 from lads._api.generating import Order, generate
 from lads._api.settings import load_settings
-from lads._bench.intents.predicates import holds
-from lads._bench.intents.task import intent_tasks
+from lads._bench.intents import holds, intent_tasks
 from lads._cli.main import app
 from lads._clients.cluster import Cluster
 from lads._generate.ceilings import cluster_ceilings

@@ -26,7 +26,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from lads._api.pulls import Words
+from lads._api.settings import Words
 from lads._clients.network import is_loopback
 from lads._deliver.bot.monitoring import Metrics, Secrecy, log
 from lads._deliver.bot.store import Alert, Store

@@ -14,9 +14,9 @@ from typing import Any
 
 from lads._api.pulls import Offered, Project
 from lads._api.report import report_page
-from lads._api.settings import Settings
+from lads._api.settings import Settings, cache_of
 from lads._api.sweeping import Sweep, runs_pods
-from lads._api.wiring import Asking, cache_of, chat_of
+from lads._api.wiring import Asking, chat_of
 from lads._clients.chat import Chat, Message, Reply
 from lads._clients.cluster import Cluster
 from lads._deliver.bot.monitoring import Metrics, Secrecy, log, log_failure

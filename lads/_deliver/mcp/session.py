@@ -21,8 +21,8 @@ from lads._api import intake
 from lads._api.check import check_paths
 from lads._api.fix import opened, with_patch
 from lads._api.scanning import scan
-from lads._api.settings import Settings
-from lads._api.wiring import cache_of, knowledge_of, require_consistent
+from lads._api.settings import Settings, cache_of
+from lads._api.wiring import knowledge_of, require_consistent
 from lads._clients.chat import Chat
 from lads._clients.cluster import Cluster
 from lads._deliver.mcp.server import Calls, Fault, Faults, Generated, Judgement, Origin, Powers, Written

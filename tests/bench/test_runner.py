@@ -2,17 +2,18 @@
 
 import json
 import threading
+import tomllib
 
 import pytest
 from bench_cases import BROKEN, FIXED, lads, replacing, run, write_case
+from command_line import ROOT
 from incidents import correction, deployment, env, put, unready
 from model_server import Raw, large_model, scripted_model
 
+from lads._bench import incidents
 from lads._bench.arms import arms_named
-from lads._bench.incidents import task
-from lads._bench.planning import read_reports
-from lads._bench.run_log import open_log, read_run
-from lads._bench.suites import read_suites
+from lads._bench.log import open_log, read_run
+from lads._bench.run import read_reports, read_suites
 from lads._clients.network import free_port
 from lads._sources.yaml_writing import to_yaml
 
@@ -142,9 +143,9 @@ def test_arms_change_what_the_model_is_asked(suite, log):
 
 
 def test_a_report_arm_runs_only_the_cases_that_have_its_tier(suite, log, tmp_path, monkeypatch):
-    told, real = [], task.fix_incident
+    told, real = [], incidents.fix_incident
     monkeypatch.setattr(
-        task, "fix_incident", lambda *given, **more: told.append(given[0].description) or real(*given, **more)
+        incidents, "fix_incident", lambda *given, **more: told.append(given[0].description) or real(*given, **more)
     )
     (tmp_path / "reports.yaml").write_text("second:\n  vague: it is broken\n")
     _, records = run(suite, log, "--arm", "reports", "--reports", tmp_path / "reports.yaml")
@@ -270,7 +271,24 @@ def test_a_label_as_windows_saves_it_reads_the_same(suite, log):
 
 
 def test_the_shipped_suite_and_reports_load_and_every_arm_has_a_name():
-    (shipped,) = read_suites(["cases"])
-    assert (shipped.name, len(shipped.tasks) >= 24) == ("cases", True)
+    shipped = read_suites([])
+    assert ({task.suite for task in shipped}, len(shipped) >= 24) == ({"cases"}, True)
     assert {tuple(tiers) for tiers in read_reports(None).values()} == {("precise", "symptoms", "vague")}
     assert [arm.attempts for arm in arms_named(["microremed"]) if "thinkremed" in arm.name] == [1, 2, 3, 4]
+
+
+def test_the_wheel_holds_one_whole_set_of_cases_as_the_starter_suite():
+    wheel = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    starter = {source for source, to in wheel["force-include"].items() if "/starter/" in to}
+    assert starter == {f"benchmarks/cases/{task.name}" for task in read_suites(["cases"]) if task.set_number == 6}
+
+
+def test_an_installed_lads_runs_its_starter_suite_and_tells_where_the_other_cases_are(tmp_path, log, monkeypatch):
+    write_case(tmp_path / "installed" / "starter" / "first")
+    (tmp_path / "installed" / "reports.yaml").write_text("first: {vague: it is broken}")
+    monkeypatch.setattr("lads._bench.run.bundled", lambda _: tmp_path / "installed")
+    monkeypatch.chdir(tmp_path)
+    assert [(task.suite, task.name) for task in read_suites([])] == [("starter", "first")]
+    assert "benchmarks/cases in a clone" in run("cases", log, "--no-model")[0].errors
+    folders = (ROOT / "benchmarks" / "cases", write_case(tmp_path / "team" / "cases" / "first").parent)
+    assert {task.suite for task in read_suites(list(map(str, folders)))} == {"cases", "team/cases"}

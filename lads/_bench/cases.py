@@ -1,24 +1,119 @@
-"""What a case's files render to. The agent's own reader is not used, so that a fault in it cannot excuse itself."""
+"""One case on disk: its label, its files, and what they render to.
 
+The agent's own reader of YAML is not used, so that a fault in it cannot excuse itself.
+"""
+
+import contextlib
+import json
 import posixpath
+import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal, Self
 
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.resolver import VersionedResolver
 
-from lads._bench.incidents.case import Chart
+from lads._api.settings import read_text
+from lads._bench.log import validated
 from lads._clients.cache import Cache
 from lads._clients.kube_tools import Output, helm_template, kustomize_build
+from lads._values.errors import InputError
+
+FORMAT = 1
+KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 Files = Mapping[str, bytes]
 Values = dict[str, Any]
 """Each rendered value, by `Kind/name:dotted.path`."""
 
-KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+
+class Chart(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    chart: str
+    values: tuple[str, ...] = ()
+    release: str = "release"
+
+
+class Label(BaseModel):
+    """case.json, as benchmarks/README.md describes it."""
+
+    model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
+
+    set: int | None = None
+    group: str = "ungrouped"
+    expect: Literal["fix", "abstain", "healthy"]
+    namespace: str = Field(pattern=r"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$")
+    manifests: tuple[str | Chart, ...] = ("repo",)
+    may_change: tuple[str, ...] = ()
+    untouched: tuple[str | Chart, ...] = ()
+    timeout: float = Field(45, gt=0)
+    hold: float = Field(8, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_people_type_it(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        label = {key.strip().lower().replace("-", "_"): value for key, value in given.items() if value is not None}
+        if str(label.get("schema", FORMAT)) != str(FORMAT):
+            raise ValueError(f"it is in format {label['schema']}, and this lads reads {FORMAT}. Upgrade lads")
+        words = {key: str(label[key]).strip().lower() for key in ("group", "expect", "namespace") if key in label}
+        return label | words
+
+
+@dataclass(frozen=True)
+class Case:
+    folder: Path
+    label: Label
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        file = folder / "case.json"
+        try:
+            label = validated(Label, json.loads(read_text(file)), file)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{file}:{error.lineno}: not valid JSON: {error.msg}") from error
+        needed = ("incident.json", "repo", *(["fixed"] if label.expect == "fix" else []))
+        if missing := [name for name in needed if not (folder / name).exists()]:
+            raise InputError(f"the case {folder} has no {missing[0]}")
+        return cls(folder, label)
+
+    def text(self, name: str) -> str | None:
+        file = self.folder / name
+        return read_text(file) if file.is_file() else None
+
+    def files(self, overlay: str | None = None) -> dict[str, bytes]:
+        """`repo/`, with the files of another folder laid over it."""
+        return repo_files(self.folder / "repo") | (repo_files(self.folder / overlay) if overlay else {})
+
+    @contextlib.contextmanager
+    def copy(self) -> Iterator[Path]:
+        """All that the agent may see, in a folder whose name gives nothing away."""
+        with tempfile.TemporaryDirectory(prefix="lads-case-") as scratch:
+            write_files(Path(scratch), self.files() | {"incident.json": (self.folder / "incident.json").read_bytes()})
+            yield Path(scratch)
+
+
+def repo_files(folder: Path) -> dict[str, bytes]:
+    """By the names that they have in a case."""
+    found = sorted(file for file in folder.rglob("*") if file.is_file())
+    return {f"repo/{file.relative_to(folder).as_posix()}": file.read_bytes() for file in found}
+
+
+def changed_files(before: Files, after: Files) -> set[str]:
+    return {name for name in before.keys() | after.keys() if before.get(name) != after.get(name)}
+
+
+def write_files(folder: Path, files: dict[str, bytes]) -> None:
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
 
 
 class RenderError(Exception):

@@ -6,18 +6,20 @@ import posixpath
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-from lads._bench.incidents.case import FORMAT, Chart, write_files
-from lads._bench.incidents.rendering import (
+from lads._bench.cases import (
+    FORMAT,
     KUSTOMIZATIONS,
+    Chart,
     Files,
     Renderer,
     RenderError,
+    changed_files,
     changed_paths,
     inside,
     is_manifest,
+    write_files,
 )
 from lads._clients.cache import Cache
 from lads._clients.git import commit_of, files_at
@@ -32,35 +34,24 @@ from lads._values.objects import leaves
 Sources = Sequence[str | Chart]
 
 
-@dataclass(frozen=True)
-class NewCase:
-    """`holding_secrets` are files that Git held with a secret in them. They are copied as they are."""
-
-    folder: Path
-    may_change: list[str]
-    holding_secrets: list[str]
-
-
 def add_case(
     incident: Incident, revision: str, suite: Path, cache: Cache, *, name: str | None, group: str, check: str | None
-) -> NewCase:
-    """The incident's root is the repository."""
+) -> Path:
+    """The incident's root is the repository. Returns the case's folder."""
     commit, before, after = _around(incident.root, revision)
     folder = suite / (name or f"{incident.namespace}-{commit[:8]}")
     if not re.fullmatch(r"\w[\w.-]*", name or folder.name):
         raise InputError("--name may hold only letters, digits, dots and dashes")
     if folder.exists():
         raise InputError(f"{folder} exists already. Give the case another --name")
-    changed = sorted(file for file in before.keys() | after.keys() if before.get(file) != after.get(file))
+    changed = sorted(changed_files(before, after))
     sources = list(map(_source, incident.sources)) or list(dict.fromkeys(_guessed(changed, before)))
     used = {file for files in (before, after) for source in sources for file in _read_by(source, files, set())}
     broken = {file: before[file] for file in sorted(used & before.keys())}
     # Files are laid over the broken ones, so one that the commit deleted is laid over as empty.
     fixed = {file: after.get(file, b"") for file in changed if file in used}
     if not (broken and fixed):
-        raise InputError(
-            f"{revision} changes none of the incident's sources. List them under `manifests` in the incident"
-        )
+        raise InputError(f"{revision} changes none of the incident's sources. List them under its `manifests`")
     may_change = _may_change(Renderer(cache, incident.namespace), broken, broken | fixed, sources)
 
     redactor, texts = Redactor(), {file: data.decode(errors="replace") for file, data in (broken | fixed).items()}
@@ -74,7 +65,12 @@ def add_case(
     files = {file: f"{json.dumps(content, indent=1)}\n".encode() for file, content in documents.items()}
     files |= broken | {f"fixed/{file}": data for file, data in inside(fixed, "repo").items()}
     _write_whole(folder, files | ({"check.sh": check.encode()} if check else {}))
-    return NewCase(folder, may_change, holding_secrets)
+    for file in holding_secrets:
+        cache.progress(f"{file} seems to hold a secret, and was copied as it is. Look before you share the case")
+    cache.progress(f"A fix may change: {', '.join(may_change) or 'nothing but the syntax'}")
+    if not check:
+        cache.progress("With no check.sh, only an edit that renders as the commit does will count as right")
+    return folder
 
 
 def _around(repo: Path, revision: str) -> tuple[str, Files, Files]:

@@ -8,9 +8,8 @@ import subprocess
 import pytest
 from bench_cases import lads
 
-from lads._bench.records import Exchange, Record, Score
-from lads._bench.reporting.estimates import rate, ratio, sign_test
-from lads._bench.run_log import open_log
+from lads._bench.log import Exchange, Record, Score, open_log
+from lads._bench.metrics import rate, ratio, sign_test
 
 MARKUP = "</pre><script>document.title = 'taken'</script><img src=x>"
 

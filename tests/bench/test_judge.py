@@ -7,8 +7,8 @@ import pytest
 from bench_cases import BROKEN, FIXED, LANES, run, write_case
 from incidents import config_map, deployment, env
 
-from lads._bench.incidents.case import Case
-from lads._bench.incidents.judging import Judge
+from lads._bench.cases import Case
+from lads._bench.judge import Judge
 from lads._clients.kube_tools import kubectl_for
 from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import ServiceError

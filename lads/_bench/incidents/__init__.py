@@ -1,1 +1,0 @@
-"""The kind of suite that is a folder of incident cases."""

@@ -1,1 +1,0 @@
-"""Suites of intents for `lads generate`, judged by predicates on the rendering."""

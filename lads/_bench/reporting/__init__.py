@@ -1,1 +1,0 @@
-"""From a run log to figures, a table and a page."""
