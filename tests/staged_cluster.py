@@ -95,7 +95,7 @@ class Stage:
         self.add(workload, *([service(name)] if exposed else []))
         for pod in eventually(lambda: len(pods := self.pods(name)) == spec["replicas"] and pods):
             path = f"/api/v1/namespaces/{self.namespace}/pods/{pod['metadata']['name']}/status"
-            self.cluster._json("PATCH", path, body={"status": status}, media="application/merge-patch+json")
+            self.cluster._json("PATCH", path, body={"status": status}, content_type="application/merge-patch+json")
 
     def remove(self):
         self.cluster.kill_pods(self.namespace)

@@ -37,10 +37,6 @@ class ApiRefusal(ServiceError):
         self.status, self.message, self.fields = status, message, fields
 
 
-class UnknownKind(ApiRefusal):
-    """The server does not serve this kind in this API version."""
-
-
 @contextlib.contextmanager
 def ignoring(*statuses: int) -> Iterator[None]:
     try:
@@ -222,7 +218,7 @@ class Cluster:
         # A miss is asked again each time, since a CustomResourceDefinition may have come since.
         if found := self._served.get(api_version, {}).get(kind) or self._discovered(api_version).get(kind):
             return found
-        raise UnknownKind(self.context, 404, f'no matches for kind "{kind}" in version "{api_version}"')
+        raise ApiRefusal(self.context, 404, f'no matches for kind "{kind}" in version "{api_version}"')
 
     def _discovered(self, api_version: str) -> Mapping[str, ServedKind]:
         entries: Sequence[Json] = ()

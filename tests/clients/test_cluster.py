@@ -12,7 +12,7 @@ from sample_objects import thing
 
 from lads._clients import cluster as cluster_module
 from lads._clients.cache import Cache
-from lads._clients.cluster import ApiRefusal, Cluster, UnknownKind
+from lads._clients.cluster import ApiRefusal, Cluster
 from lads._clients.control_plane import _state_folder, is_installed
 from lads._clients.network import free_port
 from lads._values.errors import InputError, ServiceError
@@ -191,7 +191,7 @@ class TestAgainstARealServer:
         with pytest.raises(ApiRefusal) as caught:
             control_plane.create(thing("ConfigMap", "typo", metadata={"namespace": "default"}, dat={}).body)
         assert (caught.value.status, 'unknown field "dat"' in caught.value.message) == (400, True)
-        with pytest.raises(UnknownKind):
+        with pytest.raises(ApiRefusal, match="404: no matches for kind"):
             list(control_plane.list("absent.example.com/v1", "Widget"))
 
     def test_an_empty_name_does_not_mean_the_whole_collection(self, control_plane):

@@ -267,7 +267,7 @@ def test_an_apps_token_is_renewed_for_the_api_and_for_git(team, tmp_path, monkey
     first, later = forge.token, time.time() + 3000
     assert forge.token == first
     monkeypatch.setattr(time, "time", lambda: later)
-    given = clone._git("credential", "fill", stdin=f"url={team.forge.url}\n")
+    given = clone._git("credential", "fill", given=f"url={team.forge.url}\n")
     assert (f"password={team.forge.token}" in given, first in given, len([*forge.pulls()])) == (True, False, 1)
 
     with pytest.raises(InputError, match="whole text"):
