@@ -27,12 +27,12 @@ def run(
     suites: Annotated[
         list[str] | None, Argument(metavar="[SUITE]...", help="Folders of cases that you trust, or lads' own by name.")
     ] = None,
-    model: Annotated[list[str] | None, Option(metavar="NAME[,url=URL,…]", help="Repeat it for each model.")] = None,
+    model: Annotated[list[str] | None, Option(metavar="NAME[,url=URL,…]", help="A model to compare.")] = None,
     arm: Annotated[list[str] | None, Option(metavar="NAME", help="An arm or a family: lads unless set.")] = None,
     case: Annotated[list[str] | None, Option(metavar="GLOB", help="Only these cases, this group or set-N.")] = None,
     subset: Annotated[bool, Option("--subset", help="Only the cases that the file of reports describes.")] = False,
     reports: Annotated[Path | None, Option(metavar="FILE", help="Other descriptions of cases, by tier.")] = None,
-    judge: Annotated[str | None, Option(metavar="CONTEXT", help="A disposable cluster to run answers on.")] = None,
+    judge: Annotated[str | None, Option(metavar="CONTEXT", help="A disposable cluster for answers and checks.")] = None,
     log: Annotated[Path, Option(metavar="FILE", help="Where results go. A log that exists is resumed.")] = _LOG,
     shard: Annotated[str, Option(metavar="I/N", help="Only this share of the cases.")] = "1/1",
     concurrency: Annotated[int, Option(min=1, max=256, metavar="N", help="How many cases to run at once.")] = 1,

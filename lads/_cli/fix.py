@@ -39,14 +39,14 @@ def fix(
     namespace: options.Namespace = None,
     repo: options.Repo = None,
     write: Annotated[bool, Option("--write", help="Change the files, if the outcome is fixed.")] = False,
-    accept: Annotated[bool, Option("--accept", help="Change them also if it is only suggested.")] = False,
+    accept: Annotated[bool, Option("--accept", help="Also write a suggested edit. Read the diff first.")] = False,
     hint: Annotated[list[str] | None, Option(metavar="TEXT", help="Tell the model what you know.")] = None,
     apply: Annotated[
         str | None, Option(metavar="CONTEXT", help="Make the edit on this cluster, and roll back unless it recovers.")
     ] = None,
     yes: options.Yes = False,
     output: Annotated[Literal["text", "json", "markdown", "diff", "patch", "ansible"], OUTPUT] = "text",
-    report: Annotated[Path | None, Option(metavar="FILE.html", dir_okay=False, help="Also write it as a page.")] = None,
+    report: Annotated[Path | None, Option(metavar="FILE.html", dir_okay=False, help="Write the run as a page.")] = None,
     crds: options.Crds = None,
     show_prompt: options.ShowPrompt = False,
 ) -> None:

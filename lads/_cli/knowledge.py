@@ -63,7 +63,7 @@ def add_a_shot(
     flags: Flags,
     target: options.Target = None,
     incident: options.Incident = None,
-    to: Annotated[Path | None, Option(metavar="DIR", help="Your folder: the first --shots unless set.")] = None,
+    to: Annotated[Path | None, Option(metavar="DIR", help="Where it goes: the first --shots unless set.")] = None,
     live: options.Live = None,
     namespace: options.Namespace = None,
     repo: options.Repo = None,

@@ -24,7 +24,9 @@ _WATCH_SECONDS = 5
 def serve(
     flags: Flags,
     live: options.Live = None,
-    namespace: Annotated[list[str] | None, Option("--namespace", "-n", metavar="NAME", help="Serve only it.")] = None,
+    namespace: Annotated[
+        list[str] | None, Option("--namespace", "-n", metavar="NAME", help="A namespace to serve, in place of all.")
+    ] = None,
     repo: Annotated[Path | None, Option(metavar="DIR", help="A checkout whose origin holds the sources.")] = None,
 ) -> None:
     """Run the bot: alerts come in on /webhook, and one pull request goes out for each cause."""
@@ -74,7 +76,7 @@ def serve_model(
     runtime: Annotated[
         Literal["auto", "vllm", "embedded"], Option(case_sensitive=False, help="auto is vLLM where there is a GPU.")
     ] = "auto",
-    host: Annotated[str, Option(metavar="ADDRESS", help="Any other needs vLLM, and LADS_API_KEY.")] = "127.0.0.1",
+    host: Annotated[str, Option(metavar="ADDRESS", help="Beyond loopback needs vLLM and LADS_API_KEY.")] = "127.0.0.1",
     port: Annotated[int, Option(min=1, max=65535, metavar="N", help="Where to listen.")] = 8000,
 ) -> None:
     """Serve a model until interrupted: with vLLM on a GPU, and with the embedded runtime elsewhere."""
