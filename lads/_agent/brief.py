@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from lads._agent.excerpts import Excerpt, excerpts, words_of
@@ -10,23 +10,21 @@ from lads._agent.fix_answers import Lines, narrowed, numbered
 from lads._agent.model import Model
 from lads._agent.tools import Toolbox
 from lads._evidence.collecting import as_source
-from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.shots import nearest_shots, shot_in_words
 from lads._kube.graph import Graph
 from lads._kube.neighbours import related
 from lads._kube.pods import owner, root_of
+from lads._rules.digest import account, ends, fitted
 from lads._rules.history import changes
-from lads._rules.logs import is_trouble, lines_of, shape
+from lads._rules.logs import is_trouble
 from lads._values.edits import ObjectField, Shot, as_record, in_words
 from lads._values.findings import Finding
-from lads._values.incidents import Evidence, Incident, Log, Symptom
+from lads._values.incidents import Evidence, Incident, Symptom
 from lads._values.objects import Location, Ref, Resource
-
-LastChange = Callable[[Sequence[str]], tuple[str, dict[str, str]] | None]
+from lads._verify.dependencies import LastChange
 
 _OBJECTS = 40
 _FILES_BY_WORD = 5
-_LONGEST_LOG_LINE = 1500
 # What a symptom depends on, and no source holds.
 _SURROUNDINGS = {
     "unschedulable": ("Node",),
@@ -62,9 +60,8 @@ def brief(
     incident, redactor, workspace = problem.incident, tools.redactor, tools.workspace
     budget, is_large = model.profile.brief, model.profile.is_large
     graph = Graph(workspace.objects, incident.evidence.objects)
-    sick = _suspects(problem, graph)
-    ranked = list(dict.fromkeys((*sick, *(item.ref for item in related(graph, sick) if model.techniques.neighbours))))
-    ranked = list(dict.fromkeys((*ranked, *(graph.sources if model.techniques.neighbours else ()))))[:_OBJECTS]
+    sick = suspects(problem, graph)
+    ranked = with_neighbours(sick, graph) if model.techniques.neighbours else sick
 
     said = redactor.redact("\n".join(filter(None, (incident.description, *incident.evidence.output))))
     violations = [
@@ -74,22 +71,22 @@ def brief(
     ]
     seen = account(problem.evidence, problem.symptoms, redactor, budget // 3, sick, has_all_logs=is_large)
     parts = {
-        "Report": _ends(said, model.window // 4 if is_large else budget // 4),
+        "Report": ends(said, model.window // 4 if is_large else budget // 4),
         "A person adds": redactor.redact("\n".join(problem.told)),
-        "Failed checks": _fitted(map(redactor.redact, violations), budget // 6),
+        "Failed checks": fitted(map(redactor.redact, violations), budget // 6),
         "What the cluster shows": seen,
-        "Status": _fitted(map(redactor.redact, _statuses(graph, ranked)), budget // 12) * is_large,
-        "What changed lately": _fitted(_history(graph, sick, tools, last_change), budget // 8),
-        "Hints from rules, which may be wrong": _fitted(map(redactor.redact, _hints(problem, graph)), budget // 8),
+        "Status": fitted(map(redactor.redact, _statuses(graph, ranked)), budget // 12) * is_large,
+        "What changed lately": fitted(_history(graph, sick, tools, last_change), budget // 8),
+        "Hints from rules, which may be wrong": fitted(map(redactor.redact, _hints(problem, graph)), budget // 8),
     }
     clues = "\n".join((parts["Report"], parts["A person adds"], parts["Failed checks"], _errors(seen)))
-    parts["Documentation"] = _fitted(_docs(problem, clues, tools, model), budget // 8)
+    parts["Documentation"] = fitted(_docs(problem, clues, tools, model), budget // 8)
     examples = nearest_shots(shots, problem.findings, clues) if model.techniques.shots else []
-    parts["An earlier, other incident"] = _fitted(map(shot_in_words, examples), budget // 8)
+    parts["An earlier, other incident"] = fitted(map(shot_in_words, examples), budget // 8)
     tools.cited += (f"shot {shot.name}" for shot in examples)
 
     left = max(budget - sum(map(len, parts.values())), budget // 2) if is_large else budget // 3
-    outside = _fitted(_outside_the_sources(problem, graph, ranked, tools), left // 4, "\n---\n") * is_large
+    outside = fitted(_outside_the_sources(problem, graph, ranked, tools), left // 4, "\n---\n") * is_large
     shown = _sources(problem, tools, ranked, len(sick), clues, left - len(outside), is_large=is_large)
     tools.cited += (each.file for each in shown)
     if not is_large:
@@ -98,70 +95,14 @@ def brief(
         if any(line.word for line in lines.values()):
             parts = {"Task": 'For "corrected", give only the new name or value.', **parts}
         # A small model heeds most what it read last.
-        return _joined({"Files": text, **dict(reversed(parts.items()))}), {
+        return joined({"Files": text, **dict(reversed(parts.items()))}), {
             redactor.redact(key): lines[key] for key in lines
         }
     parts["Source files"] = "\n\n".join(map(str, shown))
-    parts["As rendered"] = _fitted(_rendered(graph, sick, shown, tools), budget // 5, "\n---\n")
+    parts["As rendered"] = fitted(_rendered(graph, sick, shown, tools), budget // 5, "\n---\n")
     parts["On the cluster, and not in the sources"] = outside
     parts["The rest"] = _map(tools, shown, budget // 12)
-    return _joined(parts), {}
-
-
-def account(
-    evidence: Evidence,
-    symptoms: Sequence[Symptom],
-    redactor: Redactor,
-    budget: int,
-    sick: Sequence[Ref] = (),
-    *,
-    has_all_logs: bool = True,
-) -> str:
-    """Symptoms, warnings and the telling lines of the logs, of an incident or of a trial."""
-    details = [f"{each.ref}: {each.code}: {each.detail}" for each in symptoms]
-    warnings = {
-        (event.reason, shape(event.message)[:48]): f"{event.about} {event.reason}: {event.message}"
-        for event in evidence.events
-        if event.warning and event.reason != "BackOff" and not any(event.message in each for each in details)
-    }
-    if not has_all_logs and evidence.logs and any(each.code == "crashing" for each in symptoms):
-        warnings = {}
-    told = _fitted(map(redactor.redact, dict.fromkeys((*details, *warnings.values()))), budget // 3)
-    live = {item.ref: item for item in evidence.objects}
-    roots = {item.name: root_of(item, live) for item in evidence.objects if item.kind == "Pod"}
-    sick_pods, sick_refs = {each.pod for each in symptoms}, {*sick, *(each.ref for each in symptoms)}
-
-    def urgency(log: Log) -> tuple[bool, bool, bool]:
-        has_errors = any(map(is_trouble, log.text.splitlines()[-200:]))
-        return log.pod in sick_pods and has_errors, roots.get(log.pod) in sick_refs, has_errors
-
-    logs, known, left = [], set[tuple[object, str]](), budget - len(told)
-    for log in sorted(evidence.logs, key=urgency, reverse=True)[:12]:
-        source = (roots.get(log.pod, log.pod), log.container)
-        lines = [line for line in lines_of(redactor.redact(log.text)) if (source, shape(line)) not in known]
-        known |= {(source, shape(line)) for line in lines}
-        if lines and left > 0 and (has_all_logs or any(urgency(log))):
-            share = left * 2 // 3 if any(urgency(log)) else min(left // 3, budget // 8)
-            logs.append(
-                f"Log of {log.pod}/{log.container}{' (previous run)' * log.previous}:\n{_telling(lines, share)}"
-            )
-            left -= len(logs[-1])
-    return "\n".join(filter(None, (told, *logs)))
-
-
-def _telling(lines: Sequence[str], budget: int) -> str:
-    """Each line once. Errors come first, with the lines round them, then the end of the log and its start."""
-    lines = list({shape(line): line for line in reversed(lines)}.values())[::-1]
-    errors = [index for index, line in enumerate(lines) if is_trouble(line)]
-    last = len(lines) - 1
-    around = (index + step for step in (1, -1, 2, 3) for index in reversed(errors[-6:]))
-    order = (*errors[-1:], last, *errors[:1], *reversed(errors), *around, last - 1, last - 2, *range(8))
-    kept: dict[int, str] = {}
-    for index in (each for each in (*order, *range(last, -1, -1)) if 0 <= each <= last and each not in kept):
-        line = _ends(lines[index], _LONGEST_LOG_LINE)
-        if len(line) < budget or not kept:
-            kept[index], budget = line, budget - len(line) - 3
-    return "\n".join(f"  {kept[index]}" for index in sorted(kept))
+    return joined(parts), {}
 
 
 def _errors(seen: str) -> str:
@@ -169,7 +110,11 @@ def _errors(seen: str) -> str:
     return "\n".join(line for line in seen.splitlines() if line.startswith("  ") and is_trouble(line)) or seen
 
 
-def _suspects(problem: Problem, graph: Graph) -> list[Ref]:
+def with_neighbours(sick: Sequence[Ref], graph: Graph) -> list[Ref]:
+    return list(dict.fromkeys((*sick, *(item.ref for item in related(graph, sick)), *graph.sources)))[:_OBJECTS]
+
+
+def suspects(problem: Problem, graph: Graph) -> list[Ref]:
     """What is found at fault, what is reported, and what the report or an erring log is about."""
     fields = (each.target for finding in problem.findings for each in finding.suspects)
     words = set(re.findall(r"[a-z0-9][a-z0-9.-]*[a-z0-9]", f"{problem.complaint}".lower()))
@@ -322,26 +267,11 @@ def _map(tools: Toolbox, shown: Sequence[Excerpt], budget: int) -> str:
     for item in workspace.objects[:200]:
         spaces.setdefault(item.ref.namespace or "the cluster", []).append(str(item.ref))
     others = [file for file in dict.fromkeys((*workspace.files, *workspace.repo_files)) if file not in files]
-    lines = [f"The sources render, in {name}: {_fitted(refs, budget // 2, ', ')}" for name, refs in spaces.items()]
-    lines += [f"Other files: {_fitted(others, budget // 2, ', ')}"] if others else []
+    lines = [f"The sources render, in {name}: {fitted(refs, budget // 2, ', ')}" for name, refs in spaces.items()]
+    lines += [f"Other files: {fitted(others, budget // 2, ', ')}"] if others else []
     lines += (f"Could not be rendered: {layer}" for layer in workspace.unresolved_layers[:3])
-    return _fitted(map(tools.redactor.redact, lines), budget * 2)
+    return fitted(map(tools.redactor.redact, lines), budget * 2)
 
 
-def _fitted(parts: Iterable[str], budget: int, between: str = "\n") -> str:
-    """As many whole parts as fit, and the first in any case."""
-    kept: list[str] = []
-    for part in parts:
-        if kept and len(part) > budget:
-            return between.join((*kept, "[and more]"))
-        kept.append(_ends(part, budget * 2))
-        budget -= len(part) + len(between)
-    return between.join(kept)
-
-
-def _ends(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most * 2 // 3]} […] {text[-(most // 3) :]}"
-
-
-def _joined(parts: Mapping[str, str]) -> str:
+def joined(parts: Mapping[str, str]) -> str:
     return "\n\n".join(f"--- {title} ---\n{text}" for title, text in parts.items() if text)

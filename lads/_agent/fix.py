@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from lads._agent.fix_task import FixTask
-from lads._agent.model import Model
+from lads._agent.model import Dependencies, Model
 from lads._agent.reporting import report
 from lads._agent.rule_pass import RulePass
+from lads._agent.setting_task import SettingTask
 from lads._evidence.redaction.redactor import Redactor
 from lads._sources.workspace import Workspace
 from lads._values.errors import OutOfTimeError
 from lads._values.incidents import Incident
 from lads._values.objects import Ref
 from lads._values.results import Result
-from lads._verify.dependencies import Dependencies
 from lads._verify.searching import searched
 from lads._verify.state import State, Verifier
 from lads._verify.verdicts import Grade, Journal, Step, Verdict
@@ -38,7 +38,7 @@ def fix(
 ) -> tuple[Result, Workspace]:
     """The result, and the edited sources. Nothing is written."""
     verifier, journal = Verifier(incident, deps), Journal(notes=list(incident.notes))
-    rules = RulePass(verifier, verifier.opening(workspace), journal)
+    rules = RulePass(deps, verifier, verifier.opening(workspace), journal)
     journal.notes += verifier.scope.notes
     tasks: list[FixTask] = []
     try:
@@ -48,7 +48,8 @@ def fix(
             rules.run(keeps_unconfirmed=False, reverts=lambda: not model.is_large)
             for each in _models(model):
                 if rules.open and not any(task.has_answer for task in tasks):
-                    tasks.append(FixTask(verifier, rules, each, journal))
+                    task = None if each.is_large else SettingTask(rules, each)
+                    tasks.append(task if task and task.programs else FixTask(rules, each))
                     tasks[-1].run()
         if not any(task.has_answer for task in tasks):
             rules.run(keeps_unconfirmed=True)

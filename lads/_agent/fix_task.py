@@ -23,8 +23,7 @@ from lads._values.incidents import PathSource, Probe
 from lads._values.objects import Json
 from lads._verify.ladder import Ladder
 from lads._verify.searching import OVER, why_not_healthy
-from lads._verify.state import Verifier
-from lads._verify.verdicts import Grade, Journal, Proposal, Step, Verdict
+from lads._verify.verdicts import Grade, Proposal, Step, Verdict
 
 _KINDS = ("http", "tcp", "dns", "log", "condition")
 _KEEP = 'Give a better edit, or answer "keep" to leave this one as a suggestion.'
@@ -33,11 +32,12 @@ _KEEP = 'Give a better edit, or answer "keep" to leave this one as a suggestion.
 class FixTask:
     """The model takes on all that the rules have left, as one finding. `best` is the most that came of it."""
 
-    def __init__(self, verifier: Verifier, rules: RulePass, model: Model, journal: Journal) -> None:
-        self._verifier, self._deps, self._model, self._journal = verifier, verifier.deps, model, journal
+    def __init__(self, rules: RulePass, model: Model) -> None:
+        verifier, deps, journal = rules.verifier, rules.deps, rules.journal
+        self._verifier, self._deps, self._model, self._journal = verifier, deps, model, journal
         self.earlier, self.state, self._findings = list(rules.steps), rules.state, rules.open
         self._whole = _as_one(self._findings)
-        incident, deps = verifier.incident, verifier.deps
+        incident = verifier.incident
         self._tools = Toolbox(
             self.state.workspace, deps.redactor, deps.knowledge, incident.namespace, incident.evidence, deps.live
         )
@@ -168,6 +168,10 @@ class FixTask:
             if found is None:
                 break
             edits, proposal, verdict = found
+        return self._weighed(cause, proposal, verdict)
+
+    def _weighed(self, cause: str, proposal: Proposal, verdict: Verdict) -> str | None:
+        is_large = self._model.is_large
         feedback = "\n".join(filter(None, (f"Not accepted: {verdict.remark}.", verdict.shown)))
         # Where nothing can confirm or review it, a small model's guess is worth its words and no diff.
         if verdict.grade == Grade.REJECTED or not (is_large or _cures(verdict) or verdict.is_vouched):
@@ -184,10 +188,12 @@ class FixTask:
         return None if verdict.grade == Grade.CONFIRMED or verdict.is_final else f"{feedback}\n{_KEEP * is_large}"
 
     def _judged(self, cause: str, edits: Sequence[Json], probes: Sequence[Json]) -> tuple[Proposal, Verdict]:
-        deps, model, records = self._deps, self._model, tuple(map(recorded, edits))
+        edit = partial(with_edits, edits=edits, redactor=self._deps.redactor)
+        return self._tried(Proposal(self._whole, edit, tuple(map(recorded, edits)), cause, "small-model"), probes)
+
+    def _tried(self, proposal: Proposal, probes: Sequence[Json] = ()) -> tuple[Proposal, Verdict]:
+        deps, model, records = self._deps, self._model, proposal.records
         review = partial(self._review, model)
-        edit = partial(with_edits, edits=edits, redactor=deps.redactor)
-        proposal = Proposal(self._whole, edit, records, cause, "small-model")
         proposal = replace(proposal, author="large-model", review=review) if model.is_large else proposal
         deps.progress(f"Trying: {'; '.join(map(in_words, records)) or 'no edit'}")
         try:

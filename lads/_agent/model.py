@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Literal
 
 from lads._clients.chat import Chat, Message
 from lads._evidence.redaction.redactor import Redactor
-from lads._values.objects import Json
+from lads._knowledge.knowledge import Knowledge
+from lads._values.edits import Shot
+from lads._values.objects import Json, Location
 from lads._values.results import Usage
 from lads._values.runtime import Deadline, Progress, Techniques
+from lads._verify.dependencies import Checks
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -103,6 +106,19 @@ class Model:
         spent = Usage(self._client.model, 1, reply.prompt_tokens, reply.cached_tokens, reply.completion_tokens)
         self._usage = _sum(self._usage, spent)
         return reply.text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dependencies(Checks):
+    """All that a run works with: the checks, the model and what it is told."""
+
+    model: Model | None
+    knowledge: Knowledge
+    shots: Callable[[bool], Sequence[Shot]]
+    """The team's, and on request the bundled ones."""
+    last_commit: Callable[[Location], str | None]
+    use_candidates: bool
+    max_attempts: int
 
 
 def _with_redacted_choices(schema: Json, redactor: Redactor) -> Json:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from lads._agent.model import Dependencies
 from lads._evidence.redaction.redactor import without_secret_context
 from lads._sources.changes import value_changes
 from lads._sources.text import line_before
@@ -11,7 +12,6 @@ from lads._values.edits import ObjectField
 from lads._values.findings import Finding
 from lads._values.objects import Location, Ref
 from lads._values.results import Cause, Check, CheckReport, Outcome, Proof, Result, Risk, Usage
-from lads._verify.dependencies import Dependencies
 from lads._verify.searching import OVER
 from lads._verify.state import State
 from lads._verify.verdicts import Grade, Journal, Step

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from lads._agent.brief import Problem
+from lads._agent.model import Dependencies
 from lads._agent.reporting import place_of
 from lads._agent.review import objection, shown_diff
 from lads._sources.workspace import Workspace
@@ -21,8 +22,8 @@ MAX_EDITS = 200
 class RulePass:
     """`steps` and `state` are as far as it has come, also when the time limit cuts it short."""
 
-    def __init__(self, verifier: Verifier, state: State, journal: Journal) -> None:
-        self._verifier, self._deps, self._journal = verifier, verifier.deps, journal
+    def __init__(self, deps: Dependencies, verifier: Verifier, state: State, journal: Journal) -> None:
+        self.deps, self.verifier, self.journal = deps, verifier, journal
         self.state = state
         self.steps: list[Step] = []
         self._verdicts: dict[tuple[str, str], Verdict] = {}
@@ -39,7 +40,7 @@ class RulePass:
         passed_over: set[tuple[object, str]] = set()
         while finding := next((each for each in self.open if _key(each) not in passed_over), None):
             if len(self.steps) >= MAX_EDITS:
-                self._journal.notes.append(f"The limit of {MAX_EDITS} findings in one run was met. Run it again.")
+                self.journal.notes.append(f"The limit of {MAX_EDITS} findings in one run was met. Run it again.")
                 return
             self._announce(finding)
             step = Step(finding) if finding.handling.abstention else self._mended(finding, reverts)
@@ -57,13 +58,13 @@ class RulePass:
     def _mended(self, finding: Finding, reverts: Callable[[], bool]) -> Step:
         earlier = [step for step in self.steps if step.verdict]
         visited = (step.verdict.state.workspace.diff() for step in earlier if step.verdict and step.verdict.state)
-        ladder = Ladder(self._verifier, self.state, finding, [step.finding.target for step in earlier], visited)
-        readings = (finding, *finding.rivals) if self._deps.use_candidates else ()
+        ladder = Ladder(self.verifier, self.state, finding, [step.finding.target for step in earlier], visited)
+        readings = (finding, *finding.rivals) if self.deps.use_candidates else ()
         offers = [(reading, candidate) for reading in readings for candidate in reading.handling.candidates]
-        if self._deps.run is None:
+        if self.deps.run is None:
             offers.sort(key=lambda offer: offer[1].strength != "proven")
         best, verdicts = Step(finding), []
-        for reading, candidate in offers[: self._deps.max_attempts]:
+        for reading, candidate in offers[: self.deps.max_attempts]:
             if reading.layer == "unknown" and not reverts():
                 continue
             proposal, verdict = self._tried(ladder, finding, reading, candidate)
@@ -82,35 +83,35 @@ class RulePass:
     def _tried(
         self, ladder: Ladder, finding: Finding, reading: Finding, candidate: Candidate
     ) -> tuple[Proposal, Verdict]:
-        self._deps.redactor.learn(_secrets_written(candidate.edits))
+        self.deps.redactor.learn(_secrets_written(candidate.edits))
         records = tuple(as_record(edit, self.state.workspace.objects) for edit in candidate.edits)
         proposal = Proposal(reading, lambda workspace: workspace.apply(candidate.edits), records, candidate.origin)
         if candidate.strength == "likely" and not finding.violations:
             proposal = replace(proposal, review=partial(self._review, finding))
         key = (self.state.workspace.diff(), repr((finding.summary, candidate.edits)))
         if key not in self._verdicts:
-            self._deps.progress(f"Trying: {'; '.join(map(in_words, records))}")
+            self.deps.progress(f"Trying: {'; '.join(map(in_words, records))}")
             verdict = self._verdicts[key] = ladder.judge(proposal)
-            self._journal.record(finding, proposal, verdict)
+            self.journal.record(finding, proposal, verdict)
             if verdict.grade < Grade.CLEARED:
-                self._deps.progress(f"Not accepted: {verdict.remark}")
+                self.deps.progress(f"Not accepted: {verdict.remark}")
         return proposal, self._verdicts[key]
 
     def _review(self, finding: Finding, after: Workspace) -> str | None:
         """Only a run speaks for this edit, and a run cannot show what it costs."""
-        model, deps = self._deps.model, self._deps
+        model, deps = self.deps.model, self.deps
         if model is None or not model.is_large:
             return None
         deps.progress("Asking for a review of the edit")
-        complaint = Problem(self._verifier.incident, self.state.evidence, (), [finding], deps.told).complaint
+        complaint = Problem(self.verifier.incident, self.state.evidence, (), [finding], deps.told).complaint
         return objection(model, complaint, shown_diff(self.state.workspace, after, deps.redactor))
 
     def _announce(self, finding: Finding) -> None:
         if _key(finding) not in self._announced:
             self._announced.add(_key(finding))
             place = place_of(finding, self.state.workspace.original)
-            commit = place and self._deps.last_commit(place)
-            self._deps.progress(
+            commit = place and self.deps.last_commit(place)
+            self.deps.progress(
                 f"Found: {finding.target}: {finding.summary}"
                 + (f" ({place})" if place else "")
                 + (f", last changed in {commit}" if commit else "")

@@ -11,6 +11,7 @@ from typing import Literal
 
 from lads._agent.fix import Follower, Trail
 from lads._agent.fix import fix as run_loop
+from lads._agent.model import Dependencies
 from lads._agent.tools import live_source
 from lads._agent.trajectories import save_trajectory
 from lads._api.apply import Apply, applying, measured, with_account
@@ -31,7 +32,6 @@ from lads._values.errors import InputError
 from lads._values.incidents import Incident, InlineSource
 from lads._values.results import Result
 from lads._values.runtime import Deadline, Progress, silent
-from lads._verify.dependencies import Dependencies
 
 _MADE_BY_THE_CLUSTER = ("Endpoints", "EndpointSlice", "Event", "Lease", "Secret", "Namespace", "Node")
 

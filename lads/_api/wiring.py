@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from lads._agent.model import Model
+from lads._agent.model import Dependencies, Model
 from lads._api.settings import Settings, cache_of
 from lads._clients.cache import Cache, bundled
 from lads._clients.chat import Chat, ChatClient
@@ -26,7 +26,7 @@ from lads._values.incidents import Incident
 from lads._values.objects import Ref, Resource
 from lads._values.results import Check
 from lads._values.runtime import Deadline, Progress, Techniques, silent
-from lads._verify.dependencies import Admit, Dependencies, Run
+from lads._verify.dependencies import Admit, Run
 from lads._verify.policy import read_policy
 
 _KEYS = "model-keys"
@@ -42,12 +42,16 @@ def endpoint_of(settings: Settings) -> Endpoint | None:
     return Endpoint(url, model, key, settings.ca_file, settings.context_tokens, settings.profile, provider)
 
 
-def chat_of(settings: Settings, cache: Cache, stack: ExitStack, deadline: Deadline | None = None) -> ChatClient:
+def chat_of(settings: Settings, cache: Cache, stack: ExitStack, deadline: Deadline | None = None) -> Chat:
     """The user's server, or else the embedded model, which runs until `stack` closes."""
     from lads._clients.embedded_chat import EmbeddedChat
+    from lads._clients.embedded_model import int8_chat
 
     if endpoint := endpoint_of(settings):
         return EmbeddedChat(endpoint, cache) if _key_of_own_server(settings) else ChatClient(endpoint, deadline)
+    is_small = settings.profile != "large"
+    if is_small and (chat := int8_chat(cache, settings.model, settings.threads, settings.context_tokens)):
+        return chat
     embedded = stack.enter_context(_embedded(settings, cache))
     return EmbeddedChat(replace(embedded, profile=settings.profile or "small"), cache)
 
@@ -121,7 +125,7 @@ def model_of(
 
     def connect() -> Chat:
         chat = asking.connect() if asking.connect else chat_of(settings, cache, stack, deadline)
-        meanwhile()  # only now, since the embedded model takes its number of threads from how busy the cores are
+        meanwhile()
         return chat
 
     def connect_larger() -> Chat:

@@ -29,7 +29,7 @@ from lads._bench.intents import intent_tasks
 from lads._bench.live import live_tasks
 from lads._bench.log import NO_MODEL, Exchange, Record, RunLog, Score, Sitting
 from lads._clients.cache import bundled
-from lads._clients.chat import Chat, Message, Reply
+from lads._clients.chat import Chat, ChatClient, Message, Reply
 from lads._clients.kube_tools import Kubectl
 from lads._evidence.redaction.redactor import Redactor
 from lads._generate.keys import Key
@@ -246,7 +246,7 @@ class Runner:
     def _model(self, contender: Contender | None, settings: Settings, stack: ExitStack) -> _SharedModel:
         def connect() -> Chat:
             chat = chat_of(own, cache, stack)
-            if own.base_url:
+            if own.base_url and isinstance(chat, ChatClient):
                 chat.require_reachable()
             return chat
 

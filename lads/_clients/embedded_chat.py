@@ -11,15 +11,12 @@ from typing import Any
 
 from lads._clients.cache import Cache
 from lads._clients.chat import ANSWER_SECONDS, ChatClient, Dialect, Message, Reply, Request
-from lads._clients.llama_server import PREFIXES
+from lads._clients.llama_server import ON_ONE_LINE, PREFIXES, SECONDS_BETWEEN_REPORTS, forget_old
 from lads._clients.model_server import Endpoint
 from lads._values.errors import ServiceError
 from lads._values.objects import Json, lookup
 from lads._values.runtime import Deadline
 
-_SECONDS_BETWEEN_REPORTS = 10.0
-_PREFIXES_KEPT = 4
-_ON_ONE_LINE = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
 _MARK = "\u2042"
 
 
@@ -55,7 +52,7 @@ class EmbeddedChat(ChatClient):
             or dialect.ignores_schemas
         ):
             return request
-        grammar = f"%llguidance {{}}\nstart: %json {json.dumps(request.schema | {'x-guidance': _ON_ONE_LINE})}"
+        grammar = f"%llguidance {{}}\nstart: %json {json.dumps(request.schema | {'x-guidance': ON_ONE_LINE})}"
         return replace(request, schema=None, options=request.options | {"grammar": grammar})
 
     def _recall(self, instructions: str, deadline: Deadline) -> None:
@@ -76,8 +73,7 @@ class EmbeddedChat(ChatClient):
         part = file.with_suffix(f".{os.getpid()}")
         call("/slots/0?action=save", filename=part.name)
         part.replace(file)
-        for old in sorted(file.parent.iterdir(), key=os.path.getmtime)[:-_PREFIXES_KEPT]:
-            old.unlink()
+        forget_old(file.parent)
 
     @contextlib.contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -85,7 +81,7 @@ class EmbeddedChat(ChatClient):
 
         def report() -> None:
             said = ""
-            while not done.wait(_SECONDS_BETWEEN_REPORTS):
+            while not done.wait(SECONDS_BETWEEN_REPORTS):
                 with contextlib.suppress(ServiceError):
                     slot = lookup(self._server.call("/slots", Deadline(), ANSWER_SECONDS), (0,))
                     if not done.is_set() and slot["is_processing"] and said != (said := _activity(slot)):

@@ -2,17 +2,21 @@
 
 import contextlib
 import hashlib
+import os
+import platform
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
-from lads._clients import cores, hub, llama_server
+from lads._clients import hub, llama_server
 from lads._clients.cache import Cache
+from lads._clients.chat import Chat
 from lads._clients.model_server import Endpoint
 from lads._values.errors import InputError, ServiceError
+from lads._values.runtime import Progress
 
 DEFAULT_MODEL = "smollm3-3b"
 _FOLDER = ("models", "v1")
@@ -58,9 +62,9 @@ def embedded_model(
 ) -> Iterator[Endpoint]:
     """The server asks for a key, made for this run unless given, so other users of the machine cannot query it."""
     source, key = _source(name), key or secrets.token_urlsafe()
-    weights = _weights(cache, source)
+    weights = source.local or _prepare(cache, source, _place(cache, source), _obtain)
     cache.progress(f"Starting {source.name}")
-    threads, window = threads or cores.usable(), window or llama_server.CONTEXT_TOKENS
+    threads, window = threads or usable_cores(), window or llama_server.CONTEXT_TOKENS
     try:
         with llama_server.serving(
             cache, source.name, weights, key=key, port=port, threads=threads, window=window, template=source.template
@@ -72,10 +76,25 @@ def embedded_model(
         raise ServiceError(f"{error}. {advice}, or name a smaller model if memory is short") from error
 
 
+def int8_chat(cache: Cache, name: str | None, threads: int | None, window: int | None) -> Chat | None:
+    """The default model, where this runtime reads twice as fast as llama.cpp. Offline, a GGUF file in the cache will do."""
+    source = _source(name)
+    weights = _int8_place(cache, source)
+    if weights is None or (cache.offline and not _is_whole(weights) and _is_whole(_place(cache, source))):
+        return None
+    _prepare(cache, source, weights, _convert_to_int8)
+    cache.progress(f"Starting {source.name}")
+    from lads._clients.int8_chat import Int8Chat
+
+    return Int8Chat(
+        source.name, weights.parent, cache, threads or usable_cores(), window or llama_server.CONTEXT_TOKENS
+    )
+
+
 def is_downloaded(cache: Cache, name: str | None) -> bool:
     """Whether the model would start with no network."""
     source = _source(name)
-    return bool(source.local or _is_whole(_place(cache, source)))
+    return bool(source.local) or any(map(_is_whole, filter(None, (_place(cache, source), _int8_place(cache, source)))))
 
 
 def hub_name(name: str | None) -> str:
@@ -106,21 +125,14 @@ def _source(name: str | None) -> _Source:
     )
 
 
-def _weights(cache: Cache, source: _Source) -> Path:
-    if source.local:
-        return source.local
-    weights = _place(cache, source)
-    if not _is_whole(weights):
-        cache.require_network(f"the model {source.name}")
-        with cache.lock(f"model-{weights.stem}"):
-            if not _is_whole(weights):
-                _prepare(cache, source, weights)
-    return weights
-
-
 def _place(cache: Cache, source: _Source) -> Path:
     origin = hashlib.sha256(str(source.checkpoint or source.published).encode()).hexdigest()[:8]
     return cache.root.joinpath(*_FOLDER, f"{source.name}-{origin}.gguf")
+
+
+def _int8_place(cache: Cache, source: _Source) -> Path | None:
+    is_fit = source.name == DEFAULT_MODEL and source.checkpoint and platform.machine() == "x86_64"
+    return _place(cache, source).with_suffix("") / "weights" if is_fit else None
 
 
 def _is_whole(weights: Path) -> bool:
@@ -131,20 +143,27 @@ def _is_whole(weights: Path) -> bool:
         return False
 
 
-def _prepare(cache: Cache, source: _Source, weights: Path) -> None:
-    part = cache.folder(*_FOLDER) / f"{weights.name}.part"
-    try:
-        spent = _obtain(cache, source, part)
-        part.replace(weights)
-        weights.with_suffix(".size").write_text(str(weights.stat().st_size))
-        for file in spent:
-            file.unlink(missing_ok=True)
-    except OSError as error:
-        raise ServiceError(
-            f"cannot write {weights}: {error.strerror or error}. Make room, or set LADS_CACHE_DIR to another folder"
-        ) from error
-    finally:
-        part.unlink(missing_ok=True)
+def _prepare(cache: Cache, source: _Source, weights: Path, make: Callable[[Cache, _Source, Path], list[Path]]) -> Path:
+    if _is_whole(weights):
+        return weights
+    cache.require_network(f"the model {source.name}")
+    with cache.lock(f"model-{_place(cache, source).stem}"):
+        if _is_whole(weights):
+            return weights
+        part = cache.folder(*weights.parent.relative_to(cache.root).parts) / f"{weights.name}.part"
+        try:
+            spent = make(cache, source, part)
+            part.replace(weights)
+            weights.with_suffix(".size").write_text(str(weights.stat().st_size))
+            for file in spent:
+                file.unlink(missing_ok=True)
+        except OSError as error:
+            raise ServiceError(
+                f"cannot write {weights}: {error.strerror or error}. Make room, or set LADS_CACHE_DIR to another folder"
+            ) from error
+        finally:
+            part.unlink(missing_ok=True)
+    return weights
 
 
 def _obtain(cache: Cache, source: _Source, weights: Path) -> list[Path]:
@@ -158,10 +177,18 @@ def _obtain(cache: Cache, source: _Source, weights: Path) -> list[Path]:
                 raise
         else:
             return []
-    return _convert(cache, str(source.checkpoint), weights)
+    from lads._clients import gguf_writing
+
+    return _convert(cache, str(source.checkpoint), weights, gguf_writing.convert)
 
 
-def _convert(cache: Cache, repo: str, weights: Path) -> list[Path]:
+def _convert_to_int8(cache: Cache, source: _Source, weights: Path) -> list[Path]:
+    from lads._clients import int8_writing
+
+    return _convert(cache, str(source.checkpoint), weights, int8_writing.convert)
+
+
+def _convert(cache: Cache, repo: str, weights: Path, convert: Callable[[Path, Path, Progress], None]) -> list[Path]:
     from lads._clients import gguf_writing
 
     folder = hub.download(cache, repo, ["config.json", "tokenizer.json"])
@@ -173,5 +200,25 @@ def _convert(cache: Cache, repo: str, weights: Path) -> list[Path]:
         shards = ["model.safetensors"]
     hub.download(cache, repo, shards)
     cache.progress(f"Converting {repo} for the CPU (a few minutes, once)")
-    gguf_writing.convert(folder, weights, cache.progress)
+    convert(folder, weights, cache.progress)
     return [folder / shard for shard in shards]
+
+
+def usable_cores() -> int:
+    """The physical cores that this process may use. A thread more than that only makes the others wait."""
+    allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1)
+    return max(1, int(min(len({_core_of(cpu) for cpu in allowed}), _quota())))
+
+
+def _core_of(cpu: int) -> str:
+    siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+    return siblings.read_text() if siblings.exists() else str(cpu)
+
+
+def _quota() -> float:
+    """A container's limit in cores."""
+    try:
+        allowed, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        return int(allowed) / int(period)
+    except (OSError, ValueError):
+        return float("inf")

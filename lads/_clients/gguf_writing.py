@@ -25,7 +25,7 @@ _MANY_WEIGHTS = 2e9
 
 
 @dataclass(frozen=True)
-class _Tensor:
+class Tensor:
     name: str
     file: Path
     offset: int
@@ -65,7 +65,7 @@ def convert(folder: Path, target: Path, progress: Progress) -> None:
     config = _read(folder / "config.json")
     architecture = _ARCHITECTURES[config["model_type"]]
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
-    named = [(names.get_name(tensor.name, try_suffixes=(".weight", ".bias")), tensor) for tensor in _tensors(folder)]
+    named = [(names.get_name(tensor.name, try_suffixes=(".weight", ".bias")), tensor) for tensor in tensors(folder)]
     is_big = sum(math.prod(tensor.shape) for _, tensor in named) > _MANY_WEIGHTS
     plan = [(name, tensor, _encoding_of(name, tensor, is_big)) for name, tensor in named if name]
     writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
@@ -96,17 +96,17 @@ def _read(path: Path) -> Json:
         raise InputError(f"{path} is not a JSON object: {error}") from error
 
 
-def _tensors(folder: Path) -> Iterator[_Tensor]:
+def tensors(folder: Path) -> Iterator[Tensor]:
     for file in sorted(folder.glob("*.safetensors")):
         with file.open("rb") as source:
             length = int.from_bytes(source.read(8), "little")
             header = json.loads(source.read(length))
         header.pop("__metadata__", None)
         for name, entry in header.items():
-            yield _Tensor(name, file, 8 + length + entry["data_offsets"][0], entry["dtype"], tuple(entry["shape"]))
+            yield Tensor(name, file, 8 + length + entry["data_offsets"][0], entry["dtype"], tuple(entry["shape"]))
 
 
-def _encoding_of(name: str, tensor: _Tensor, is_big: bool) -> Encoding:
+def _encoding_of(name: str, tensor: Tensor, is_big: bool) -> Encoding:
     """Four bits are faster. Small models and the tables of tokens suffer most from them, and keep eight."""
     if len(tensor.shape) == 1 or tensor.shape[-1] % _BLOCK:
         return Encoding.F32
@@ -120,7 +120,7 @@ def _rotary_heads(name: str, config: Json) -> int | None:
     return heads if ".attn_q." in name else None
 
 
-def _encode(tensor: _Tensor, kind: Encoding, rotary_heads: int | None) -> NDArray[Any]:
+def _encode(tensor: Tensor, kind: Encoding, rotary_heads: int | None) -> NDArray[Any]:
     height = tensor.shape[0] if len(tensor.shape) > 1 else 1
     encoded = np.concatenate(
         [

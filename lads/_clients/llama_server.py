@@ -20,6 +20,9 @@ from lads._values.errors import ServiceError
 
 CONTEXT_TOKENS = 8192
 PREFIXES = "prefixes"
+SECONDS_BETWEEN_REPORTS = 10.0
+_PREFIXES_KEPT = 4
+ON_ONE_LINE = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
 _LOAD_SECONDS = 900
 _OPENMP = ("libgomp >=13",)
 
@@ -52,6 +55,11 @@ def serving(
         with programs.tethered([sys.executable, "-P", "-m", __name__], log, env) as process:
             _await(process, ready, log, name)
             yield f"{ready.read_text()}/v1"
+
+
+def forget_old(prefixes: Path) -> None:
+    for old in sorted(prefixes.iterdir(), key=os.path.getmtime)[:-_PREFIXES_KEPT]:
+        old.unlink()
 
 
 def _prefixes(cache: Cache) -> str:

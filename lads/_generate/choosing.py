@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lads._agent.model import Model
+from lads._agent.model import Dependencies, Model
 from lads._generate.amounts import amount_of, as_text
 from lads._generate.arithmetic import is_ceiling, is_target, worked_out
 from lads._generate.catalog import COUNTS
@@ -38,7 +38,6 @@ from lads._generate.questions import Questions
 from lads._generate.quoting import names_in, pairs_for, words_as_values
 from lads._generate.reading import Clause
 from lads._generate.words import hinted, says, terms, vocabulary
-from lads._verify.dependencies import Dependencies
 
 _OPTIONS = 4
 _NEARLY_BEST = 0.6

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from lads._agent.model import Dependencies
 from lads._generate.arithmetic import ImpossibleError
 from lads._generate.ceilings import groups_of, monthly_cost, total
 from lads._generate.choosing import Chooser
@@ -9,7 +10,6 @@ from lads._generate.judging import Commission, Judge, Judgement
 from lads._generate.writing import Writer
 from lads._sources.workspace import Workspace
 from lads._values.results import Attempt, CheckReport, Footprint, Generation, Usage
-from lads._verify.dependencies import Dependencies
 
 _NEEDS_A_MODEL = "Without a model, lads reads only `key=value` and plain amounts and names"
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from lads._agent.model import Dependencies
 from lads._generate.ceilings import Ceiling, Prices, groups_of, monthly_cost, total
 from lads._generate.drafts import Configuration, Draft
 from lads._generate.loads import measurement_in, with_load
@@ -12,7 +13,6 @@ from lads._sources.workspace import Workspace
 from lads._values.incidents import Incident, Observation
 from lads._values.objects import Json, Resource
 from lads._values.results import Check, Decider, Measurement, RequirementReport, Violation
-from lads._verify.dependencies import Dependencies
 from lads._verify.static import static_checks
 
 _OF_CAPACITY = ("pods-refused", "unschedulable")

@@ -13,7 +13,7 @@ from typing import Any
 from lads._agent import loop
 from lads._agent.answers import EDITS, TEXT, list_of, one_of, record
 from lads._agent.edits import with_edits
-from lads._agent.model import Model, Profile, prompt
+from lads._agent.model import Dependencies, Model, Profile, prompt
 from lads._agent.tools import Toolbox
 from lads._generate.amounts import as_text
 from lads._generate.drafts import MANIFESTS, VALUES, Configuration
@@ -29,7 +29,6 @@ from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import EditError, InputError
 from lads._values.objects import ABSENT, FieldPath, Json, Resource, dotted, lookup
 from lads._values.results import RequirementReport
-from lads._verify.dependencies import Dependencies
 
 _PLACEHOLDER = re.compile(r"<secret-\d+>")
 _RELATED_KEYS = 40

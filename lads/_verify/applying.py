@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lads._agent import brief
 from lads._deliver.apply.planning import DeclinedError, changes_between
 from lads._kube.graph import Graph
 from lads._kube.health import MEASURED
@@ -61,7 +60,7 @@ def applied_verdict(
         return _kept(verifier, verdict, state, observation, others, was_seen=was_seen)
     account = "; ".join(dict.fromkeys(each.detail for each in observation.symptoms[:2]))
     if proposal.author != "code":
-        shown = brief.account(observation.evidence, observation.symptoms, verifier.deps.redactor, SHOWN)
+        shown = account(observation.evidence, observation.symptoms, verifier.deps.redactor, SHOWN)
         return Verdict(Grade.REJECTED, f"it did not recover, and was rolled back: {account}", shown=shown)
     next_state = verifier.observed(state, observation, others)
     was, now = (stage(each.symptoms, own) for each in (baseline, observation))

@@ -1,25 +1,25 @@
-"""What the loop works with. The entry points wire it together."""
+"""What the checks work with. The entry points wire it together."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from lads._agent.brief import LastChange
-from lads._agent.model import Model
 from lads._clients.cache import Cache
 from lads._clients.cluster import Cluster
 from lads._deliver.apply.writer import Writer
 from lads._evidence.redaction.redactor import Redactor
-from lads._knowledge.knowledge import Knowledge
 from lads._kube.schemas import Schemas
 from lads._sources.workspace import Workspace
-from lads._values.edits import ObjectChange, Shot
+from lads._values.edits import ObjectChange
 from lads._values.incidents import Access, Observation, Probe
-from lads._values.objects import Location, Ref, Resource
+from lads._values.objects import Ref, Resource
 from lads._values.results import Check
 from lads._values.runtime import Progress
 from lads._verify.policy import Rule
 from lads._verify.recovery import Recovery
+
+LastChange = Callable[[Sequence[str]], tuple[str, dict[str, str]] | None]
+"""The last commit to some files, and their texts before it."""
 
 
 class Admit(Protocol):
@@ -56,8 +56,8 @@ class Applying:
     """For the diff of sources whose last edits are not on the cluster yet, the sources that are."""
 
 
-@dataclass(frozen=True)
-class Dependencies:
+@dataclass(frozen=True, kw_only=True)
+class Checks:
     """A part that is None was not asked for. `progress` redacts what it is given."""
 
     cache: Cache
@@ -65,17 +65,10 @@ class Dependencies:
     policy: Sequence[Rule]
     redactor: Redactor
     progress: Progress
-    knowledge: Knowledge
-    shots: Callable[[bool], Sequence[Shot]]
-    """The team's, and on request the bundled ones."""
-    model: Model | None
     admit: Admit | None
     run: Run | None
     live: Cluster | None
-    last_commit: Callable[[Location], str | None]
     last_change: LastChange
-    use_candidates: bool
-    max_attempts: int
     apply: Applying | None = None
     crds: tuple[Resource, ...] = ()
     """Those of --crds and of the live cluster."""

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from lads._agent.brief import account
 from lads._kube.graph import Graph
 from lads._kube.kinds import references
 from lads._kube.pods import ROLLED_OUT
+from lads._rules.digest import account
 from lads._rules.history import revisions
 from lads._sources.changes import ValueChange, identity
 from lads._values.findings import Finding

@@ -15,7 +15,7 @@ from lads._values.findings import Finding
 from lads._values.incidents import Evidence, Incident, Observation, Probe, Symptom, SymptomCode
 from lads._values.objects import Ref, Resource
 from lads._values.results import Check, Violation
-from lads._verify.dependencies import Dependencies
+from lads._verify.dependencies import Checks
 from lads._verify.scope import Scope
 from lads._verify.static import static_checks
 from lads._verify.static.schema import schema_check
@@ -55,7 +55,7 @@ def _deleted(workspace: Workspace) -> set[Ref]:
 class Verifier:
     """Runs the checks on any version of the sources, and none of the slow ones twice."""
 
-    def __init__(self, incident: Incident, deps: Dependencies) -> None:
+    def __init__(self, incident: Incident, deps: Checks) -> None:
         self.incident, self.deps = incident, deps
         self._admitted: dict[tuple[str, str], Check] = {}
         self._observed: dict[tuple[object, ...], Observation] = {}

@@ -14,7 +14,7 @@ from lads._agent.edits import field_path, find
 from lads._agent.fix import Trail, concluded, ending_with, fix
 from lads._agent.fix_answers import large_schema
 from lads._agent.fix_task import FixTask
-from lads._agent.model import LARGE, Model, Profile
+from lads._agent.model import LARGE, Dependencies, Model, Profile
 from lads._agent.rule_pass import RulePass
 from lads._agent.tools import TOOLS, Toolbox, cut
 from lads._api import intake
@@ -39,7 +39,6 @@ from lads._values.incidents import Incident, InlineSource, PathSource, Probe
 from lads._values.objects import Json, lookup
 from lads._values.results import CheckReport, Result
 from lads._values.runtime import Deadline, Techniques, silent
-from lads._verify.dependencies import Dependencies
 from lads._verify.guesses import only_deletes
 from lads._verify.searching import searched
 from lads._verify.state import Verifier
@@ -87,8 +86,8 @@ def _for_a_client(deps: Dependencies) -> Dependencies:
 class _ClientTask(FixTask):
     """Judges the client's edits as a large model's. `probes` were fixed by an earlier opening of the same incident."""
 
-    def __init__(self, verifier: Verifier, rules: RulePass, journal: Journal, probes: tuple[Probe, ...]) -> None:
-        super().__init__(verifier, rules, _Client(verifier.deps), journal)
+    def __init__(self, rules: RulePass, probes: tuple[Probe, ...]) -> None:
+        super().__init__(rules, _Client(rules.deps))
         self._probes = probes
         self._reviewed: list[CheckReport] = []
 
@@ -249,12 +248,13 @@ class Session:
                 self._progress,
                 has_repo=self._powers.repo is not None,
             )
-            verifier, journal = Verifier(incident, _for_a_client(deps)), Journal(notes=list(incident.notes))
-            rules = RulePass(verifier, searched(verifier, verifier.opening(workspace)), journal)
+            deps = _for_a_client(deps)
+            verifier, journal = Verifier(incident, deps), Journal(notes=list(incident.notes))
+            rules = RulePass(deps, verifier, searched(verifier, verifier.opening(workspace)), journal)
             if not rules.open:
                 return "lads finds nothing wrong, and has opened no incident. If something is, say what."
             journal.notes += verifier.scope.notes
-            task = _ClientTask(verifier, rules, journal, self._fixed_probes.get(_identity(incident, workspace), ()))
+            task = _ClientTask(rules, self._fixed_probes.get(_identity(incident, workspace), ()))
             brief = task.brief(LARGE)
             files = (each for each in workspace.repo_files if each in workspace.files or workspace.chart_file(each))
             self._open = _OpenIncident(incident, workspace, deps, task, _stamps([self._root / each for each in files]))

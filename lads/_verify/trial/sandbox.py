@@ -150,7 +150,8 @@ class Sandbox(Replay):
         still += (item for item in self.surroundings.live("Namespace") if item.name in self.selection.namespaces)
         pods = [item for item in now.objects if item.kind == "Pod"][:_LOGGED_PODS]
         output = tuple(symptom.detail for symptom in self.refused.values())
-        logs = tuple(log for pod in pods for log in self.logs(pod))
+        # A program's help is long, and is wanted whole.
+        logs = tuple(log for pod in pods for log in self.logs(pod, 2000 if pod.name.startswith("help-") else 200))
         return Evidence((*now.objects, *counted, *still), now.events, logs, output, self.surroundings.evidence.not_seen)
 
     def late_logs(self, evidence: Evidence, seconds: int) -> tuple[Log, ...]:

@@ -1,0 +1,283 @@
+"""Words first, then the edit: a small model names a setting and a value, and code writes them as their neighbours are.
+
+There may be several ways to do that. Each is only an offer, for the program's own check and the trial to judge.
+"""
+
+import difflib
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from lads._agent.programs import Program
+from lads._kube.names import words
+from lads._kube.pods import replicas, volumes
+from lads._sources.changes import value_changes
+from lads._sources.workspace import Workspace
+from lads._sources.yaml_documents import load_documents
+from lads._values.edits import Edit, ObjectField, SourceField
+from lads._values.errors import EditError, InputError
+from lads._values.objects import leaves
+
+_LINE = re.compile(
+    r"""(?P<margin>\s*(?:- )?)(?P<name>-{0,2}[A-Za-z][\w.-]*)(?P<joint>\s*=\s*|:\s+|\s+|$)"""
+    r"""(?P<value>.*?)(?P<end>[;,]?(?:\s*\{)?(?:\s+#.*)?\s*)"""
+)
+_TOKEN = re.compile(r"""[^\s"'`,;=&?()\[\]{}]+""")
+_NUMBER = re.compile(r"(\D*)(\d+)(\D*)")
+_NOT_TAKEN = re.compile(r"unknown|unrecogni[sz]ed|invalid|not (?:defined|supported|found)|removed|no longer|bad ", re.I)
+_OFF = re.compile(r"off|no|false|0|-1|none|null|never|disabled?|", re.I)
+_ON = re.compile(r"on|yes|true|1|enabled?|0\.0\.0\.0(:\d+)?|\*", re.I)
+_SILENCES = frozenset(
+    "skip ignore insecure disable unsafe force no truncated anonymous log logging debug verbose quiet trust".split()
+)
+_PLACES = 4
+_MAPS = 8
+
+
+@dataclass(frozen=True)
+class Offer:
+    program: Program
+    edits: tuple[Edit, ...]
+    edited: Workspace
+
+
+@dataclass(frozen=True)
+class _Written:
+    """A setting as it stands: in `text`, the value of `field`, from `start` to `end`."""
+
+    field: ObjectField
+    text: str
+    start: int
+    end: int
+
+    @property
+    def old(self) -> str:
+        return self.text[self.start : self.end]
+
+    def edit(self, new: str) -> Edit:
+        """Only as many lines are named as it takes to find the place."""
+        text, last = self.text, (self.text + "\n").index("\n", self.end)
+        first = text.rfind("\n", 0, self.start) + 1
+        while first and text.count(text[first:last]) > 1:
+            first = text.rfind("\n", 0, first - 1) + 1
+        changed = text[first : self.start] + new + text[self.end : last]
+        return (
+            Edit("replace", self.field, changed, text[first:last]) if "\n" in text else Edit("set", self.field, changed)
+        )
+
+
+def offers(workspace: Workspace, programs: Sequence[Program], name: str, value: str, errors: str) -> Iterator[Offer]:
+    """The likeliest first. `errors` are what the programs have said, in their logs and their help."""
+    name, value = _tidied(name, value)
+    if not re.fullmatch(r"-{0,2}[A-Za-z][\w. -]*", name) or re.search(r"<secret-|[\r\n]", value):
+        return
+    settings = [_Setting(program, name, value, errors) for program in programs]
+    # What is there already is changed. Only a name that is there several times may be added once more.
+    is_there = any(len(list(each.values())) == 1 for each in settings)
+    ways = (_Setting.changes, _Setting.renames, *(() if is_there else (_Setting.additions,)))
+    for way in ways:
+        for setting in settings:
+            for edits in way(setting):
+                with suppress(EditError, InputError):
+                    yield Offer(setting.program, edits, workspace.apply(edits))
+    for setting in () if is_there else settings:
+        yield from setting.in_chart_values(workspace)
+
+
+def _tidied(name: str, value: str) -> tuple[str, str]:
+    """Either may hold the whole line."""
+    name, _, rest = re.sub(r":\s+", "=", name.strip().removeprefix("-c ").rstrip(":")).partition("=")
+    value = (rest or value).strip().removesuffix(";")
+    value = re.sub(rf"^-*{re.escape(name.lstrip('-'))}(\s*[:=]\s*|\s+|$)", "", value)
+    return name.removesuffix(f" {value}").strip(), value
+
+
+@dataclass(frozen=True)
+class _Setting:
+    program: Program
+    name: str
+    value: str
+    errors: str
+
+    def values(self) -> Iterator[_Written]:
+        """Wherever this name has a value: alone on a line, or within an address or a list of flags."""
+        name = "[-_. ]?".join(map(re.escape, words(self.name)))
+        patterns = (
+            rf"""^[ \t]*(?:- )?-*{name}["']?(?:[ \t]*=[ \t]*|:[ \t]+|[ \t]+)(["']?)(.+?)\1[;,]?(?:[ \t]+#.*)?[ \t]*$""",
+            rf"""(?<![\w.-])-*{name}(=|(?=\d))([^\s"'&,;]+)""",
+        )
+        for field, text in self._texts().items():
+            found = next(filter(None, (list(re.finditer(each, text, re.I | re.M)) for each in patterns)), [])
+            yield from (_Written(field, text, *each.span(2)) for each in found if not each[2].endswith("{"))
+        for field, (variable, text) in self.program.variables.items():
+            if words(variable) == words(self.name):
+                yield _Written(field, text, 0, len(text))
+        for (_, flag), (field, text) in itertools.pairwise(self.program.arguments.items()):
+            if flag.startswith("-") and words(flag) == words(self.name) and not text.startswith("-"):
+                yield _Written(field, text, 0, len(text))
+
+    def changes(self) -> Iterator[tuple[Edit, ...]]:
+        """Under its name, or else wherever the errors quote a word that is much like the new value."""
+        named = list(self.values())
+        new = [(each, self._in_place_of(each.old)) for each in named]
+        for word in self._quoted():
+            value = max((self.value, self.name + self.value), key=partial(_likeness, word.old))
+            if _likeness(word.old, value) >= 0.6:
+                new.append((word, replace(self, value=value)._in_place_of(word.old)))
+        changes = [(place, value) for place, value in new if value and value != place.old]
+        # The same wrong value in several places of one file is one fault.
+        for field, old, value in dict.fromkeys((place.field, place.old, value) for place, value in changes):
+            alike = {each.start: each for each, _ in changes if (each.field, each.old) == (field, old)}
+            places = [alike[start] for start in sorted(alike, reverse=True)]
+            yield from [tuple(each.edit(value) for each in places)] if old in self.errors else []
+            yield from ((each.edit(value),) for each in reversed(places) if old not in self.errors)
+
+    def renames(self) -> Iterator[tuple[Edit, ...]]:
+        """A name that the program does not take gives way to the new one. Its value stays, or it would be lost."""
+        refused = {word for line in self.errors.splitlines() if _NOT_TAKEN.search(line) for word in _bare_words(line)}
+        for field, text in self._texts().items():
+            for found in re.finditer(r"^[ \t]*(?:- )?-{0,2}([A-Za-z][\w.-]*)(?=[ \t=:]|$)", text, re.M):
+                is_named = words(found[1]) == words(self.name)
+                new = (self.value.partition(" ")[0] if is_named else self.name).lstrip("-")
+                if found[1] in refused and re.fullmatch(r"[A-Za-z][\w. -]+", new) and _is_harmless(new, found[1]):
+                    yield (_Written(field, text, *found.span(1)).edit(new),)
+
+    def additions(self) -> Iterator[tuple[Edit, ...]]:
+        container, name = self.program.container, self.name
+        if not self._may_add():
+            return
+        if re.fullmatch(r"[A-Z][A-Z0-9_]+", name):
+            yield (Edit("add", container.field("env"), {"name": name, "value": self._own_value("$({})")}),)
+            return
+        arguments = self.program.arguments
+        if not name.startswith("-"):
+            lines = sorted(self._lines(), key=lambda line: line[0], reverse=True)
+            yield from ((edit,) for _, edit in lines[:_PLACES])
+        value, flag = self._own_value("$({})"), name if name.startswith("-") else f"--{name}"
+        listed = ObjectField(container.workload.ref, list(arguments)[-1].path[:-1]) if arguments else None
+        if any("\n" in each or each.endswith("sh") for each in arguments.values()):
+            return  # a shell's arguments are not the program's
+        if "-c" in arguments.values() and any(re.match(r"\w+=", each) for each in arguments.values()):
+            added = ["-c", f"{name.lstrip('-')}={value}"]
+        elif value.lower() in ("", "true"):
+            added = [flag]
+        else:
+            is_apart = len(flag) == 2 or (arguments and not any("=" in each for each in arguments.values()))
+            added = [flag, value] if is_apart else [f"{flag}={value}"]
+        if name.startswith("-") or not self.program.files or added[0] == "-c":
+            yield tuple(Edit("add", listed or container.field("args"), each) for each in added)
+
+    def in_chart_values(self, workspace: Workspace) -> Iterator[Offer]:
+        """A chart may write each entry of a map of its values as a setting."""
+        files = workspace.sources_of(self.program.container.workload.ref)
+        charts = {chart.chart for chart in map(workspace.chart_file, files) if chart}
+        own = [file for file in files if not workspace.chart_file(file)]
+        defaults = [file for chart in charts if (file := f"{chart}/values.yaml") in workspace.repo_files]
+        if not (charts and self._may_add() and (own or defaults)):
+            return
+        values = [each for file in (*own, *defaults) for each in load_documents(workspace.read(file), file)[:1]]
+        maps = dict.fromkeys(path if leaf == {} else path[:-1] for each in values for path, leaf in leaves(each))
+        value = int(self.value) if re.fullmatch(r"[1-9]\d{0,5}", self.value) else self.value
+        for path in [path for path in maps if path and all(isinstance(step, str) for step in path)][: 2 * _MAPS]:
+            edit = Edit("set", SourceField((own or defaults)[-1], (*path, self.name.lstrip("-"))), value)
+            with suppress(EditError, InputError):
+                edited = workspace.apply([edit])
+                changed = value_changes(workspace.objects, edited.objects)
+                texts = (each.new for each in changed if {"data", "args", "env"} & set(each.field.path))
+                if any(self.name.lstrip("-") in str(text) for text in texts):
+                    yield Offer(self.program, (edit,), edited)
+
+    def _lines(self) -> Iterator[tuple[tuple[int, int], Edit]]:
+        """One place in each block of each file: after the line that is most like the new one."""
+        own, told = set(words(f"{self.name} {self.value}")), set(words(self.errors))
+        for field, text in self.program.files.items():
+            blocks: dict[tuple[int, str], tuple[tuple[int, int], Edit]] = {}
+            heads: dict[int, int] = {}
+            end = -1
+            for number, line in enumerate(text.split("\n")):
+                end += len(line) + 1
+                depth, found = len(line) - len(line.lstrip()), _LINE.fullmatch(line)
+                if line.strip():
+                    heads = {other: head for other, head in heads.items() if other < depth} | {depth: number}
+                heads |= {-1: number} if re.fullmatch(r"\[.*\]\s*", line) else {}
+                if not found or "{" in line or found["value"] in ("[", "|", ">") or not found["value"]:
+                    continue
+                block = max((head for other, head in heads.items() if other < depth), default=-1), found["margin"]
+                rank = 2 * len(own & set(words(line))) + bool(told & set(words(found["value"]))), -depth
+                margin, ending = found["margin"].replace("-", " "), ";" * found["end"].startswith(";")
+                new = f"{margin}{self.name}{found['joint']}{self._own_value('${}')}".rstrip() + ending
+                if block not in blocks or rank >= blocks[block][0]:
+                    blocks[block] = rank, _Written(field, text, end, end).edit(f"\n{new}")
+            yield from blocks.values()
+
+    def _texts(self) -> dict[ObjectField, str]:
+        program = self.program
+        return program.files | program.arguments | {field: text for field, (_, text) in program.variables.items()}
+
+    def _quoted(self) -> Iterator[_Written]:
+        said = {word.rstrip(".:") for word in _TOKEN.findall(self.errors)}
+        for field, text in self._texts().items():
+            yield from (_Written(field, text, *each.span()) for each in _TOKEN.finditer(text) if each[0] in said)
+
+    # A trial shows that the error has gone, and not why. With no model to review the edit, these rule out what makes
+    # an error go away in place of curing it.
+
+    def _may_add(self) -> bool:
+        is_off = self.value and _OFF.fullmatch(self.value)
+        return not is_off and _is_harmless(self.name) and self._stays_home("")
+
+    def _in_place_of(self, old: str) -> str | None:
+        new = self.value.strip("\"'")
+        was, now, is_blamed = _NUMBER.fullmatch(old), _NUMBER.fullmatch(new), old in self.errors
+        if is_blamed and was and now and was[3].lower() != now[3].lower() and _NOT_TAKEN.search(self.errors):
+            # Only the unit is at fault. The amount is the owner's.
+            return f"{now[1]}{was[2]}{now[3]}" if was[3][:1].lower() == now[3][:1].lower() or was[2] == now[2] else None
+        if was and now and (was[1], was[3].lower()) == (now[1], now[3].lower()):
+            return new if int(now[2]) > int(was[2]) and _is_harmless(self.name) else None
+        if is_blamed and _likeness(old, new) >= 0.6 and self._stays_home(old):
+            return new
+        is_founded = _ON.fullmatch(new) or new.startswith("/") or (was and now) or new in _bare_words(self.errors)
+        is_founded = is_founded or (old in new and not _OFF.fullmatch(old))
+        return (
+            new
+            if is_founded and not _OFF.fullmatch(new) and _is_harmless(self.name) and self._stays_home(old)
+            else None
+        )
+
+    def _stays_home(self, old: str) -> bool:
+        """It calls no other Service, and keeps data on the volumes. Anything that answers would pass a trial."""
+        workload = self.program.container.workload
+        services = set(self.program.graph.names("Service", workload.ref.namespace))
+        if services & (set(re.findall(r"[a-z0-9-]+", self.value)) - set(re.findall(r"[a-z0-9-]+", old))):
+            return False
+        kinds = {name: volume for name, (_, volume) in volumes(workload).items()}
+        mounts = [
+            (each["mountPath"], kinds.get(each["name"])) for _, each in self.program.container.items("volumeMounts")
+        ]
+        has_data = any(volume is None or volume.keys() & {"persistentVolumeClaim", "hostPath"} for _, volume in mounts)
+        lasting = tuple(f"{path.rstrip('/')}/" for path, volume in mounts if "emptyDir" not in (volume or ()))
+        return not (has_data and self.value.startswith("/")) or f"{self.value}/".startswith(lasting)
+
+    def _own_value(self, reference: str) -> str:
+        """The members of a StatefulSet cannot share one name, so each takes its pod's."""
+        container = self.program.container
+        is_set = container.workload.kind == "StatefulSet" and replicas(container.workload) > 1
+        if not (is_set and words(self.name)[-1] in ("name", "id")):
+            return self.value
+        own = (each["name"] for _, each in container.items("env") if "metadata.name'" in str(each))
+        return reference.format(next(own, "HOSTNAME"))
+
+
+def _is_harmless(name: str, old: str = "") -> bool:
+    return words(name) != words(old) and not _SILENCES & (set(words(name)) - set(words(old)))
+
+
+def _bare_words(text: str) -> set[str]:
+    return {word.strip(".:-") for word in _TOKEN.findall(text)}
+
+
+def _likeness(one: str, other: str) -> float:
+    return difflib.SequenceMatcher(None, one, other).ratio()
