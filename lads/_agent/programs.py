@@ -12,18 +12,24 @@ from lads._evidence.redaction.redactor import Redactor
 from lads._kube.graph import Graph
 from lads._kube.names import words
 from lads._kube.pods import Container, containers, root_of, volumes
+from lads._kube.status import is_probe
 from lads._rules.digest import telling
-from lads._rules.logs import is_trouble, lines_of, records
+from lads._rules.logs import is_trouble, lines_of, shape, still_current
 from lads._values.edits import ObjectField
-from lads._values.incidents import Evidence
+from lads._values.incidents import Evidence, Probe, Symptom
 from lads._values.objects import Location, Ref, Resource, leaves
 
 _PROGRAMS = 3
 _SCRIPT = re.compile(r"\.(?:py|m?js|rb|php|pl|lua|sh|sql|html?|crt|pem)$")
-_LOG_FIELDS = re.compile(r'\b(?:ts|time|caller|component|level|duration\w*)=(?:"[^"]*"|\S+) ?|\x1b\[[\d;]*m')
+_LOG_FIELDS = re.compile(r'\b(?:ts|time|caller|component|duration\w*)=(?:"[^"]*"|\S+) ?|\x1b\[[\d;]*m')
+_PHRASE = re.compile(r"\b[A-Za-z][A-Za-z_ -]{8,}[a-z]\b")
+_FAILED_REQUEST = re.compile(r'"(GET /\S*) HTTP/[\d.]+" 5\d\d ')
 _OPTION = re.compile(r"\s{0,8}--?\w|\S")
 _OPTIONS_SHOWN = 3
-_SHORT_HELP = 900
+_RECENT = 15
+_LAST_WORDS = 5
+_WARNING = re.compile(r"\[(?:\w+:)?warn\]|level=warn|\bWRN\b")
+_INFO = re.compile(r"\[INF\]|\bINF\b|\bLOG: |\bSTATEMENT: ")
 _WORDS_OF_ADVICE = 8
 
 
@@ -31,6 +37,29 @@ _WORDS_OF_ADVICE = 8
 class Program:
     container: Container
     graph: Graph
+    log: Sequence[str]
+    """Redacted."""
+    is_down: bool
+
+    @functools.cached_property
+    def errors(self) -> list[str]:
+        """Those that it logged last. One that is down may say why in any words."""
+        found = still_current([line for line in self.log[-_RECENT:] if is_trouble(line) or _WARNING.search(line)])
+        found = [line for line in found if not _INFO.search(line)]
+        return (
+            list(self.log[-_LAST_WORDS:]) if self.is_down else list({shape(line): line for line in found}.values())[-2:]
+        )
+
+    @functools.cached_property
+    def data_mounts(self) -> list[str]:
+        """Where what it writes outlives its pod."""
+        kinds = {name: volume for name, (_, volume) in volumes(self.container.workload).items()}
+        mounts = ((each, kinds.get(each.get("name", ""))) for _, each in self.container.items("volumeMounts"))
+        return [
+            each["mountPath"]
+            for each, kind in mounts
+            if not kind or kind.keys() & {"persistentVolumeClaim", "hostPath"}
+        ]
 
     @functools.cached_property
     def arguments(self) -> dict[ObjectField, str]:
@@ -52,7 +81,9 @@ class Program:
     @functools.cached_property
     def files(self) -> dict[ObjectField, str]:
         known, found = volumes(self.container.workload), {}
-        for _, mount in self.container.items("volumeMounts"):
+        # An init container may copy a file to where the program can write it.
+        readers = (each for each in containers(self.container.workload) if each == self.container or each.is_init)
+        for _, mount in (mount for each in readers for mount in each.items("volumeMounts")):
             for item in self._maps([known.get(mount.get("name", ""), ((), {}))[1]]):
                 data = item.map("data")
                 keys = [mount["subPath"]] if mount.get("subPath") in data else data
@@ -60,15 +91,6 @@ class Program:
                     ObjectField(item.ref, ("data", key)): str(data[key]) for key in keys if not _SCRIPT.search(key)
                 }
         return found
-
-    def log(self, evidence: Evidence) -> list[str]:
-        live = {item.ref: item for item in evidence.objects}
-        own = self.container.workload.ref
-        pods = {item.name for item in live.values() if item.kind == "Pod" and root_of(item, live) == own}
-        logs = (log for log in evidence.logs if log.pod in pods and log.container in ("", self.container.name))
-        # Of an old revision and a new, the one that fails.
-        texts = sorted((log.text for log in logs), key=lambda text: any(map(is_trouble, records(lines_of(text))[-3:])))
-        return records(lines_of(texts[-1])) if texts else []
 
     def _maps(self, holders: Sequence[object]) -> list[Resource]:
         names = (
@@ -78,36 +100,64 @@ class Program:
             if path[-1:] == ("name",) and any(str(step).startswith("configMap") for step in path[-2:-1])
         )
         refs = (Ref("ConfigMap", str(name), self.container.workload.ref.namespace) for name in names)
-        return [self.graph.sources[ref] for ref in refs if ref in self.graph.sources]
+        return self.graph.existing(refs)
 
 
-def failing_programs(graph: Graph, refs: Sequence[Ref], evidence: Evidence) -> list[Program]:
+def failing_programs(
+    graph: Graph, refs: Sequence[Ref], evidence: Evidence, symptoms: Sequence[Symptom], redactor: Redactor
+) -> list[Program]:
     """Those of `refs` that log errors, then the others, where the cause may lie. None, if none logs an error."""
-    found = [Program(each, graph) for ref in refs if ref in graph.sources for each in containers(graph.sources[ref])]
-    erring = [each for each in found if any(map(is_trouble, each.log(evidence)[-30:]))]
-    quiet = [each for each in found if each not in erring and not each.container.is_init]
+    down = {(each.ref, each.container) for each in symptoms if each.code in ("crashing", "job-failed")}
+    found = [
+        Program(
+            each, graph, _log(each, evidence, redactor), not down.isdisjoint({(item.ref, each.name), (item.ref, "")})
+        )
+        for item in graph.existing(refs)
+        for each in containers(item)
+    ]
+    erring = [each for each in found if each.errors]
+    quiet = [each for each in found if not (each.errors or each.container.is_init)]
     return [*erring, *quiet][:_PROGRAMS] if erring else []
 
 
-def logs_shown(programs: Sequence[Program], evidence: Evidence, redactor: Redactor, report: str, budget: int) -> str:
+def _log(container: Container, evidence: Evidence, redactor: Redactor) -> list[str]:
+    """Of an old revision and a new, the one that fails."""
+    live = {item.ref: item for item in evidence.objects}
+    pods = {item.name for item in live.values() if item.kind == "Pod" and root_of(item, live) == container.workload.ref}
+    texts = (log.text for log in evidence.logs if log.pod in pods and log.container in ("", container.name))
+    logs = [[line for line in lines_of(redactor.redact(text)) if not is_probe(line)] for text in texts]
+    return max(logs, key=lambda lines: any(map(is_trouble, lines[-3:])), default=[])
+
+
+def complaint_as_probes(programs: Sequence[Program]) -> Iterator[Probe]:
+    """A small model states no probes, so the errors of programs that stay up must stop, and failed requests work."""
+    for program in (each for each in programs if each.errors and not each.is_down):
+        workload = program.container.workload
+        if phrases := _PHRASE.findall(re.sub(r"<secret-\d+>", "|", program.errors[-1])):
+            yield Probe("log", workload.ref, forbid=max(phrases, key=len))
+        requests = _FAILED_REQUEST.findall("\n".join(program.log[-_RECENT:]))
+        if requests and "<secret-" not in requests[-1]:
+            yield from (Probe("http", each.ref, send=requests[-1]) for each in program.graph.in_front_of(workload)[:1])
+
+
+def logs_shown(programs: Sequence[Program], report: str, budget: int) -> str:
     parts: list[str] = []
     for program in programs:
-        lines = _LOG_FIELDS.sub("", redactor.redact("\n".join(program.log(evidence)[-300:]))).splitlines()
-        errors = [index for index, line in enumerate(lines) if is_trouble(line) and index >= len(lines) - 30]
-        wanted = {index + step for index in errors for step in range(3)} or _advice(lines, " ".join((report, *parts)))
-        if shown := [line for index, line in enumerate(lines) if index in wanted]:
-            parts.append(f"{_title(program)} logs:\n{telling(shown, budget // (2 if parts else 1))}")
+        said = program.errors or _advice(program.log, " ".join((report, *parts)))
+        if lines := _LOG_FIELDS.sub("", "\n".join(said)).splitlines():
+            parts.append(f"{_title(program)} logs:\n{telling(lines, budget // (2 if parts else 1))}")
     return "\n".join(reversed(parts))
 
 
-def _advice(lines: Sequence[str], clues: str) -> set[int]:
+def _advice(lines: Sequence[str], clues: str) -> Sequence[str]:
     """A program that logs no error may still say, in a sentence, why it will not do something."""
-    sentences = {
-        index: line for index, line in enumerate(lines) if len(re.findall(r" [a-z]+\b", line)) >= _WORDS_OF_ADVICE
+    shared = {
+        index: len(_stems(line) & _stems(clues))
+        for index, line in enumerate(lines)
+        if len(re.findall(r" [a-z]+(?= )", line)) >= _WORDS_OF_ADVICE
     }
-    shared = {index: len(_stems(line) & _stems(clues)) for index, line in sentences.items()}
     best = max(shared, key=lambda index: shared[index], default=None)
-    return {best, best + 1} if best is not None and shared[best] > 1 else set()
+    return lines[best : best + 2] if best is not None and shared[best] > 1 else []
 
 
 def settings_shown(programs: Sequence[Program], redactor: Redactor, clues: str, budget: int) -> str:
@@ -129,7 +179,7 @@ def _texts(program: Program, redactor: Redactor) -> Iterator[tuple[str, str]]:
 
     @functools.cache
     def clean(ref: Ref) -> Resource:
-        return Resource(ref, redactor.redact_data(program.graph.sources[ref].body))
+        return Resource(ref, redactor.redact_data(program.graph.existing([ref])[0].body))
 
     def shown(field: ObjectField) -> str:
         return str(clean(field.ref).get(*field.path))
@@ -139,10 +189,12 @@ def _texts(program: Program, redactor: Redactor) -> Iterator[tuple[str, str]]:
     if program.variables:
         yield "environment", "\n".join(f"{name}={shown(field)}" for field, (name, _) in program.variables.items())
     yield from ((str(field.path[-1]), shown(field)) for field in program.files)
+    if program.data_mounts:
+        yield "persistent volumes at", "\n".join(program.data_mounts)
 
 
 def options_shown(help_text: str, clues: str) -> str:
-    """The entries of a program's help that share the rarest words with the errors. A short help is shown whole."""
+    """The entries of a program's help that share the rarest words with the errors."""
     entries: list[str] = []
     for line in help_text.splitlines():
         if _OPTION.match(line) or not entries:
@@ -150,8 +202,6 @@ def options_shown(help_text: str, clues: str) -> str:
         else:
             entries[-1] += line
     entries = [" ".join(each.split())[:220] for each in entries]
-    if len(whole := " ".join(entries)) <= _SHORT_HELP:
-        return whole
     wanted = _stems(clues)
     counts = Counter(stem for each in entries for stem in _stems(each))
     scores = {

@@ -8,8 +8,15 @@ from lads._agent.answers import TEXT, list_of, record
 from lads._agent.brief import joined, suspects, with_neighbours
 from lads._agent.fix_task import FixTask
 from lads._agent.model import Profile, prompt
-from lads._agent.programs import Program, failing_programs, logs_shown, options_shown, settings_shown
-from lads._agent.settings import Offer, offers
+from lads._agent.programs import (
+    Program,
+    complaint_as_probes,
+    failing_programs,
+    logs_shown,
+    options_shown,
+    settings_shown,
+)
+from lads._agent.settings import Clues, Offer, offers
 from lads._knowledge.shots import nearest_shots, shot_in_words
 from lads._kube.graph import Graph
 from lads._kube.pods import Container
@@ -20,13 +27,12 @@ from lads._verify import programs
 from lads._verify.verdicts import Proposal
 
 _CURES = 3
-_OFFERS_A_CURE = 4
+_OFFERS_A_CURE = 5
 _TRIALS_AN_ANSWER = 3
 
 
 class SettingTask(FixTask):
-    _said = ""
-    """What the programs have told the model: their errors and their options."""
+    _told_of = Clues("", "")
 
     @cached_property
     def programs(self) -> list[Program]:
@@ -34,7 +40,11 @@ class SettingTask(FixTask):
         graph = Graph(self.state.workspace.objects, self._problem.incident.evidence.objects)
         sick = suspects(self._problem, graph)
         refs = with_neighbours(sick, graph) if self._model.techniques.neighbours else sick
-        return [] if self._whole.violations else failing_programs(graph, refs, self.state.evidence)
+        return (
+            []
+            if self._whole.violations
+            else failing_programs(graph, refs, self.state.evidence, self.state.symptoms, self._deps.redactor)
+        )
 
     @cached_property
     def _offered(self) -> set[str]:
@@ -46,17 +56,19 @@ class SettingTask(FixTask):
     def brief(self, profile: Profile) -> str:
         deps, techniques, budget = self._deps, self._model.techniques, profile.brief
         report = deps.redactor.redact("\n".join((self._problem.incident.description, *deps.told)).strip())
-        logs = logs_shown(self.programs, self.state.evidence, deps.redactor, report, budget // 6)
+        logs = logs_shown(self.programs, report, budget // 6)
         options = options_shown(self._help(), logs) if techniques.docs else ""
         passages = deps.knowledge.about(logs, has_notes=False) if techniques.docs else ()
         shots = nearest_shots(deps.shots(False), self._findings, logs) if techniques.shots else []
         self._tools.cited += (*(each.source for each in passages), *(f"shot {shot.name}" for shot in shots))
-        self._said = f"{logs}\n{options}"
+        documents = fitted((deps.redactor.redact(each.text) for each in passages), budget // 8)
+        self._told_of = Clues(logs, f"{options}\n{documents}")
+        self._probes = tuple(complaint_as_probes(self.programs)) if deps.run else ()
         # A small model heeds most what it read last.
         parts = {
             "Settings now": settings_shown(self.programs, deps.redactor, f"{report}\n{logs}", budget // 4),
             "An earlier, other incident": fitted(map(shot_in_words, shots), budget // 8),
-            "Documentation": fitted((deps.redactor.redact(each.text) for each in passages), budget // 8),
+            "Documentation": documents,
             "From the program's help": options,
             "Report": ends(report, budget // 8),
             "Errors": logs,
@@ -81,7 +93,9 @@ class SettingTask(FixTask):
         found = [
             offer
             for each in cures
-            for offer in islice(offers(self.state.workspace, self.programs, *each.values(), self._said), _OFFERS_A_CURE)
+            for offer in islice(
+                offers(self.state.workspace, self.programs, *each.values(), self._told_of), _OFFERS_A_CURE
+            )
             if offer.edited.diff() not in self._offered and not self._offered.add(offer.edited.diff())
         ]
         taken, why = self._sifted(found)

@@ -6,6 +6,7 @@ There may be several ways to do that. Each is only an offer, for the program's o
 import difflib
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ from functools import partial
 
 from lads._agent.programs import Program
 from lads._kube.names import words
-from lads._kube.pods import replicas, volumes
+from lads._kube.pods import replicas
 from lads._sources.changes import value_changes
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_documents import load_documents
@@ -25,16 +26,26 @@ _LINE = re.compile(
     r"""(?P<margin>\s*(?:- )?)(?P<name>-{0,2}[A-Za-z][\w.-]*)(?P<joint>\s*=\s*|:\s+|\s+|$)"""
     r"""(?P<value>.*?)(?P<end>[;,]?(?:\s*\{)?(?:\s+#.*)?\s*)"""
 )
-_TOKEN = re.compile(r"""[^\s"'`,;=&?()\[\]{}]+""")
+_TOKEN = re.compile(r"""[^\s"'`,;=&?\\()\[\]{}]+""")
 _NUMBER = re.compile(r"(\D*)(\d+)(\D*)")
-_NOT_TAKEN = re.compile(r"unknown|unrecogni[sz]ed|invalid|not (?:defined|supported|found)|removed|no longer|bad ", re.I)
+_NOT_TAKEN = re.compile(r"unknown|unrecogni[sz]ed|invalid|not (?:defined|supported)|removed|no longer|bad ", re.I)
 _OFF = re.compile(r"off|no|false|0|-1|none|null|never|disabled?|", re.I)
 _ON = re.compile(r"on|yes|true|1|enabled?|0\.0\.0\.0(:\d+)?|\*", re.I)
 _SILENCES = frozenset(
     "skip ignore insecure disable unsafe force no truncated anonymous log logging debug verbose quiet trust".split()
 )
-_PLACES = 4
-_MAPS = 8
+_LISTS = frozenset("feature features plugins modules libraries gates".split())
+_PLACES_A_DEPTH = 2
+_MAPS = 16
+_ALIKE = 0.6
+
+
+@dataclass(frozen=True)
+class Clues:
+    """What the model was shown: the errors, and what the program's help and the documents say."""
+
+    errors: str
+    manual: str
 
 
 @dataclass(frozen=True)
@@ -69,21 +80,20 @@ class _Written:
         )
 
 
-def offers(workspace: Workspace, programs: Sequence[Program], name: str, value: str, errors: str) -> Iterator[Offer]:
-    """The likeliest first. `errors` are what the programs have said, in their logs and their help."""
+def offers(workspace: Workspace, programs: Sequence[Program], name: str, value: str, clues: Clues) -> Iterator[Offer]:
+    """The likeliest first."""
     name, value = _tidied(name, value)
     if not re.fullmatch(r"-{0,2}[A-Za-z][\w. -]*", name) or re.search(r"<secret-|[\r\n]", value):
         return
-    settings = [_Setting(program, name, value, errors) for program in programs]
+    settings = [_Setting(program, name, value, clues.errors, clues.manual) for program in programs]
     # What is there already is changed. Only a name that is there several times may be added once more.
-    is_there = any(len(list(each.values())) == 1 for each in settings)
-    ways = (_Setting.changes, _Setting.renames, *(() if is_there else (_Setting.additions,)))
-    for way in ways:
-        for setting in settings:
+    lacking = [each for each in settings if len(list(each.values())) != 1]
+    for way, among in ((_Setting.changes, settings), (_Setting.renames, settings), (_Setting.additions, lacking)):
+        for setting in among:
             for edits in way(setting):
                 with suppress(EditError, InputError):
                     yield Offer(setting.program, edits, workspace.apply(edits))
-    for setting in () if is_there else settings:
+    for setting in lacking:
         yield from setting.in_chart_values(workspace)
 
 
@@ -101,6 +111,7 @@ class _Setting:
     name: str
     value: str
     errors: str
+    manual: str
 
     def values(self) -> Iterator[_Written]:
         """Wherever this name has a value: alone on a line, or within an address or a list of flags."""
@@ -124,8 +135,10 @@ class _Setting:
         named = list(self.values())
         new = [(each, self._in_place_of(each.old)) for each in named]
         for word in self._quoted():
-            value = max((self.value, self.name + self.value), key=partial(_likeness, word.old))
-            if _likeness(word.old, value) >= 0.6:
+            value = max(
+                (self.value, self.name + self.value, *_TOKEN.findall(self.value)), key=partial(_likeness, word.old)
+            )
+            if _likeness(word.old, value) >= _ALIKE:
                 new.append((word, replace(self, value=value)._in_place_of(word.old)))
         changes = [(place, value) for place, value in new if value and value != place.old]
         # The same wrong value in several places of one file is one fault.
@@ -136,14 +149,18 @@ class _Setting:
             yield from ((each.edit(value),) for each in reversed(places) if old not in self.errors)
 
     def renames(self) -> Iterator[tuple[Edit, ...]]:
-        """A name that the program does not take gives way to the new one. Its value stays, or it would be lost."""
+        """A name that the program does not take gives way to a new one, and keeps its value.
+
+        Any name that the program takes might pass a trial, so the new one must be like the old, or be in the clues.
+        """
         refused = {word for line in self.errors.splitlines() if _NOT_TAKEN.search(line) for word in _bare_words(line)}
+        named = _bare_words(f"{self.errors} {self.manual}")
         for field, text in self._texts().items():
             for found in re.finditer(r"^[ \t]*(?:- )?-{0,2}([A-Za-z][\w.-]*)(?=[ \t=:]|$)", text, re.M):
-                is_named = words(found[1]) == words(self.name)
-                new = (self.value.partition(" ")[0] if is_named else self.name).lstrip("-")
-                if found[1] in refused and re.fullmatch(r"[A-Za-z][\w. -]+", new) and _is_harmless(new, found[1]):
-                    yield (_Written(field, text, *found.span(1)).edit(new),)
+                for new in (self.name.lstrip("-"), self.value.partition(" ")[0].lstrip("-")) * (found[1] in refused):
+                    is_founded = named.issuperset(new.split()) or _likeness(found[1], new) >= _ALIKE
+                    if is_founded and re.fullmatch(r"[A-Za-z][\w. -]+", new) and _is_harmless(new, found[1]):
+                        yield (_Written(field, text, *found.span(1)).edit(new),)
 
     def additions(self) -> Iterator[tuple[Edit, ...]]:
         container, name = self.program.container, self.name
@@ -154,8 +171,10 @@ class _Setting:
             return
         arguments = self.program.arguments
         if not name.startswith("-"):
-            lines = sorted(self._lines(), key=lambda line: line[0], reverse=True)
-            yield from ((edit,) for _, edit in lines[:_PLACES])
+            depths = Counter[int]()
+            for (_, depth), edit in sorted(self._lines(), key=lambda line: line[0], reverse=True):
+                depths[depth] += 1
+                yield from [(edit,)] * (depths[depth] <= _PLACES_A_DEPTH)
         value, flag = self._own_value("$({})"), name if name.startswith("-") else f"--{name}"
         listed = ObjectField(container.workload.ref, list(arguments)[-1].path[:-1]) if arguments else None
         if any("\n" in each or each.endswith("sh") for each in arguments.values()):
@@ -181,7 +200,7 @@ class _Setting:
         values = [each for file in (*own, *defaults) for each in load_documents(workspace.read(file), file)[:1]]
         maps = dict.fromkeys(path if leaf == {} else path[:-1] for each in values for path, leaf in leaves(each))
         value = int(self.value) if re.fullmatch(r"[1-9]\d{0,5}", self.value) else self.value
-        for path in [path for path in maps if path and all(isinstance(step, str) for step in path)][: 2 * _MAPS]:
+        for path in [path for path in maps if path and all(isinstance(step, str) for step in path)][:_MAPS]:
             edit = Edit("set", SourceField((own or defaults)[-1], (*path, self.name.lstrip("-"))), value)
             with suppress(EditError, InputError):
                 edited = workspace.apply([edit])
@@ -220,14 +239,15 @@ class _Setting:
     def _quoted(self) -> Iterator[_Written]:
         said = {word.rstrip(".:") for word in _TOKEN.findall(self.errors)}
         for field, text in self._texts().items():
-            yield from (_Written(field, text, *each.span()) for each in _TOKEN.finditer(text) if each[0] in said)
+            found = (each for each in _TOKEN.finditer(text) if each[0] in said and not text.startswith("=", each.end()))
+            yield from (_Written(field, text, *each.span()) for each in found)
 
     # A trial shows that the error has gone, and not why. With no model to review the edit, these rule out what makes
     # an error go away in place of curing it.
 
     def _may_add(self) -> bool:
         is_off = self.value and _OFF.fullmatch(self.value)
-        return not is_off and _is_harmless(self.name) and self._stays_home("")
+        return not is_off and _is_harmless(self.name) and self._stays_home(" ".join(self._texts().values()))
 
     def _in_place_of(self, old: str) -> str | None:
         new = self.value.strip("\"'")
@@ -235,9 +255,11 @@ class _Setting:
         if is_blamed and was and now and was[3].lower() != now[3].lower() and _NOT_TAKEN.search(self.errors):
             # Only the unit is at fault. The amount is the owner's.
             return f"{now[1]}{was[2]}{now[3]}" if was[3][:1].lower() == now[3][:1].lower() or was[2] == now[2] else None
+        if _LISTS.intersection(words(self.name)) and not is_blamed:
+            return None if new in old else f"{old},{new}"
         if was and now and (was[1], was[3].lower()) == (now[1], now[3].lower()):
             return new if int(now[2]) > int(was[2]) and _is_harmless(self.name) else None
-        if is_blamed and _likeness(old, new) >= 0.6 and self._stays_home(old):
+        if is_blamed and _likeness(old, new) >= _ALIKE and self._stays_home(old):
             return new
         is_founded = _ON.fullmatch(new) or new.startswith("/") or (was and now) or new in _bare_words(self.errors)
         is_founded = is_founded or (old in new and not _OFF.fullmatch(old))
@@ -253,13 +275,8 @@ class _Setting:
         services = set(self.program.graph.names("Service", workload.ref.namespace))
         if services & (set(re.findall(r"[a-z0-9-]+", self.value)) - set(re.findall(r"[a-z0-9-]+", old))):
             return False
-        kinds = {name: volume for name, (_, volume) in volumes(workload).items()}
-        mounts = [
-            (each["mountPath"], kinds.get(each["name"])) for _, each in self.program.container.items("volumeMounts")
-        ]
-        has_data = any(volume is None or volume.keys() & {"persistentVolumeClaim", "hostPath"} for _, volume in mounts)
-        lasting = tuple(f"{path.rstrip('/')}/" for path, volume in mounts if "emptyDir" not in (volume or ()))
-        return not (has_data and self.value.startswith("/")) or f"{self.value}/".startswith(lasting)
+        mounts = tuple(f"{path.rstrip('/')}/" for path in self.program.data_mounts)
+        return not (mounts and self.value.startswith("/")) or f"{self.value}/".startswith(mounts)
 
     def _own_value(self, reference: str) -> str:
         """The members of a StatefulSet cannot share one name, so each takes its pod's."""

@@ -7,11 +7,13 @@ from lads._kube.pods import RUN_ONCE, root_of
 from lads._rules.logs import (
     is_complaint,
     is_failed_call,
+    is_failure,
     is_hang_up,
     is_own_failure,
     is_refused_credential,
     is_trouble,
     lines_of,
+    records,
     shape,
 )
 from lads._rules.ready_pods import lasting_symptom
@@ -58,6 +60,14 @@ def after_the_edit(
         if ref in editable and (goes_on or ref in _complainers(finding)):
             found[ref] = lasting_symptom(ref, log.container, log.pod)
     return replace(observation, symptoms=(*observation.symptoms, *found.values()))
+
+
+def new_failure(observation: Observation, earlier: Sequence[Log]) -> str:
+    """An error that a log now ends with, and that none had before. A wrong value often only changes the words."""
+    known = {shape(line) for log in earlier for line in lines_of(log.text)}
+    ends = (line for log in observation.evidence.logs for line in records(lines_of(log.text))[-3:])
+    new = (line for line in ends if shape(line) not in known and not (is_failed_call(line) or is_hang_up(line)))
+    return next(filter(is_failure, new), "")
 
 
 def may_recur(observation: Observation, finding: Finding) -> bool:

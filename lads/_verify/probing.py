@@ -15,7 +15,7 @@ from lads._values.objects import Ref, leaves, lookup
 from lads._values.results import ProbeReport, Status
 from lads._verify.comparing import stage
 from lads._verify.guesses import Concern, only_deletes
-from lads._verify.lasting_errors import after_the_edit, before_the_edit, may_recur
+from lads._verify.lasting_errors import after_the_edit, before_the_edit, may_recur, new_failure
 from lads._verify.state import State, Verifier
 from lads._verify.trials import trial_check
 from lads._verify.verdicts import Grade, Proposal, Verdict
@@ -105,6 +105,8 @@ def probed_verdict(
         if proposal.author == "small-model" or now < was:
             return Verdict(Grade.REJECTED, f"it still fails when run: {what}", shown=seen, probes=reports)
         return verdict(Grade.UNCONFIRMED, "failed", f"it still fails when run: {what}", seen)
+    if proposal.author == "small-model" and (line := new_failure(new, earlier)):
+        return Verdict(Grade.REJECTED, f"it now logs another error: {line}", probes=reports)
     if unrun := [each for each in reports if each.before != "not-run" and each.after == "not-run"]:
         return inconclusive(f"this probe could not be run after the edit: {unrun[0].probe}")
     if not (is_flipped or has_failed) and proposal.author == "large-model" and _ends_an_overlap(before, state, changes):
