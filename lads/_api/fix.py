@@ -1,17 +1,19 @@
-"""`lads fix`, for the command line and for programs."""
+"""`lads fix`, for the command line and for programs, and what can be kept of a run: a shot, or a page to read."""
 
 import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from lads._agent.fix import Follower, Trail
 from lads._agent.fix import fix as run_loop
 from lads._agent.model import Dependencies
+from lads._agent.review import shown_diff
 from lads._agent.tools import live_source
 from lads._agent.trajectories import save_trajectory
 from lads._api.apply import Apply, applying, measured, with_account
@@ -27,13 +29,15 @@ from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.shots import save_shot
 from lads._knowledge.teaching import shot_of
 from lads._sources.workspace import Workspace
-from lads._values.edits import ObjectChange
+from lads._values.edits import ObjectChange, in_words
 from lads._values.errors import InputError
 from lads._values.incidents import Incident, InlineSource
-from lads._values.results import Result
+from lads._values.results import CheckReport, ProbeReport, Result
 from lads._values.runtime import Deadline, Progress, silent
+from lads._verify.verdicts import Verdict
 
 _MADE_BY_THE_CLUSTER = ("Endpoints", "EndpointSlice", "Event", "Lease", "Secret", "Namespace", "Node")
+_LONGEST_COMPLAINT = 20_000
 
 
 @dataclass(frozen=True)
@@ -71,10 +75,10 @@ def fix(
     Files change only with `write`, for the outcome `fixed`, or with `accept`, for `suggested` too.
     Raises InputError or ServiceError.
     """
-    flags = {"model": model, "base_url": base_url, "no_model": no_model, "no_candidates": no_candidates}
-    limits = {"max_attempts": max_attempts, "timeout": timeout}
-    checks = {"verify": verify, "trial": trial, "allow_egress": allow_egress, "kubeconfig": kubeconfig}
-    settings_in = partial(load_settings, None, **flags, **limits, **checks)
+    flags: dict[str, Any] = {"model": model, "base_url": base_url, "no_model": no_model, "no_candidates": no_candidates}
+    flags |= {"max_attempts": max_attempts, "timeout": timeout}
+    flags |= {"verify": verify, "trial": trial, "allow_egress": allow_egress, "kubeconfig": kubeconfig}
+    settings_in = partial(load_settings, None, **flags)
     given = read_input(settings_in, target, Path(incident), live, namespace, Path(repo) if repo else None, progress)
     return fix_incident(
         given.incident,
@@ -223,3 +227,58 @@ def add_shot(given: Input, folder: Path, *, has_repo: bool, progress: Progress) 
     [trail] = trails
     edited = next(workspace for _, workspace in reversed(trail.steps) if workspace)
     return result, save_shot(shot_of(result.findings, trail.original.objects, edited.objects, trail.redactor), folder)
+
+
+@dataclass(frozen=True)
+class _Details:
+    """What a result does not say of an attempt."""
+
+    diff: str
+    checks: tuple[CheckReport, ...]
+    probes: tuple[ProbeReport, ...]
+    shown: str
+
+
+def report_page(
+    incident: Incident, result: Result, trail: Trail | None, hints: Sequence[str] = (), hide: Callable[[str], str] = str
+) -> str:
+    """A run as one page that stands by itself: no script, and nothing to fetch.
+
+    There is no `trail` if there was nothing to run. `hide` redacts the secrets that only the caller knows.
+    """
+    import jinja2
+
+    from lads._deliver.pulls.description import PROOFS
+
+    redactor = trail.redactor if trail else Redactor()
+    complaint = redactor.redact("\n".join(filter(None, (incident.description, *hints, *incident.evidence.output))))
+    details = [redactor.redact_record(_details(each, redactor)) for each in (trail.verdicts if trail else ())]
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("lads._api"),
+        autoescape=True,
+        trim_blocks=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: hide(value) if type(value) is str else value,
+    )
+    page = templates.get_template("report.html").render(
+        result=result,
+        subject=result.findings[0].target if result.findings else "",
+        namespace=redactor.redact(incident.namespace),
+        complaint=complaint[:_LONGEST_COMPLAINT] + " […]" * (len(complaint) > _LONGEST_COMPLAINT),
+        attempts=list(zip(result.attempts, details, strict=True)),
+        proof=PROOFS[result.proof],
+        moment=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        in_words=in_words,
+    )
+    return page.encode(errors="replace").decode()
+
+
+def _details(verdict: Verdict, redactor: Redactor) -> _Details:
+    state = verdict.state
+    checks = (*state.static, state.api, state.trial) if state else ()
+    return _Details(
+        shown_diff(*verdict.sides, redactor, 3) if verdict.sides else "",
+        tuple(CheckReport(each.name, each.status, each.detail) for each in checks if each),
+        verdict.probes,
+        verdict.shown,
+    )

@@ -194,21 +194,13 @@ def _admitter(trial: Cluster | None, plane: LazyControlPlane, incident: Incident
     ) -> Check:
         from lads._verify.admission import admit
 
+        submit = functools.partial(admit, evidence=incident.evidence, deadline=deadline, deleted=deleted)
         if trial:
-            return admit(trial, objects, incident.evidence, own_cluster=False, deadline=deadline, deleted=deleted)
+            return submit(trial, objects, own_cluster=False)
         try:
-            cluster = plane.cluster()
+            return submit(plane.cluster(), objects, own_cluster=True, definitions=definitions)
         except NoBuildError as error:
             return Check("api", "not-run", f"{error}. Name a disposable cluster with --trial CONTEXT")
-        return admit(
-            cluster,
-            objects,
-            incident.evidence,
-            own_cluster=True,
-            deadline=deadline,
-            deleted=deleted,
-            definitions=definitions,
-        )
 
     return admit
 

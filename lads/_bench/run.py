@@ -27,12 +27,11 @@ from lads._bench.arms import Arm, Contender, Setup, Stopwatch, Task, Tier, Usage
 from lads._bench.incidents import incident_tasks
 from lads._bench.intents import intent_tasks
 from lads._bench.live import live_tasks
-from lads._bench.log import NO_MODEL, Exchange, Record, RunLog, Score, Sitting
+from lads._bench.log import NO_MODEL, Exchange, Key, Record, RunLog, Score, Sitting
 from lads._clients.cache import bundled
 from lads._clients.chat import Chat, ChatClient, Message, Reply
 from lads._clients.kube_tools import Kubectl
 from lads._evidence.redaction.redactor import Redactor
-from lads._generate.keys import Key
 from lads._sources.yaml_documents import load_documents
 from lads._values.errors import InputError, LadsError
 from lads._values.objects import Json

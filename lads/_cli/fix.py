@@ -53,7 +53,7 @@ def fix(
     """Find the cause of an incident, and the smallest edit that cures it."""
     from lads._agent.fix import Trail
     from lads._api.apply import Apply
-    from lads._api.fix import changes_of, fix_incident
+    from lads._api.fix import changes_of, fix_incident, report_page
     from lads._api.intake import read_input
     from lads._api.wiring import Asking
     from lads._clients.cluster import Cluster
@@ -101,8 +101,6 @@ def fix(
         reasons = [each.reason for each in result.findings if each.outcome != "fixed"]
         progress(": ".join((f"The outcome is {result.outcome}", *reasons[:1])))
     if report:
-        from lads._api.report import report_page
-
         report.write_text(report_page(given.incident, result, next(iter(trails), None), hint or ()), encoding="utf-8")
         progress(f"Wrote {report}")
     raise Exit(result.exit_code)

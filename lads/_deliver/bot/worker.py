@@ -12,8 +12,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from lads._api.fix import report_page
 from lads._api.pulls import Offered, Project
-from lads._api.report import report_page
 from lads._api.settings import Settings, cache_of
 from lads._api.sweeping import Sweep, runs_pods
 from lads._api.wiring import Asking, chat_of
