@@ -1,13 +1,59 @@
-"""Each reference fix of the sample cases can be made as edits to the rendered objects."""
+"""Each reference fix of the benchmark's cases can be made as edits to the rendered objects."""
 
 import json
 import shutil
+from pathlib import Path
+
+import pytest
 
 from lads._sources.changes import steps_between
 from lads._sources.workspace import Workspace
 from lads._values.edits import Edit, ObjectField
 from lads._values.incidents import ChartSource, PathSource
 from lads._values.objects import ABSENT, lookup
+
+CASES = Path(__file__).parents[2] / "benchmarks" / "cases"
+NAMES = [
+    "belltower",
+    "bindery",
+    "buses-west",
+    "candleworks",
+    "canteen",
+    "cinema-riverside",
+    "coachhouse",
+    "coalyard",
+    "flourmill",
+    "glassworks",
+    "glovers",
+    "greenhouse",
+    "haberdashery",
+    "hatchery",
+    "ironworks",
+    "joinery",
+    "lifeboats",
+    "lockkeepers",
+    "meadery",
+    "nailworks",
+    "oasthouse",
+    "pumphouse",
+    "radiology",
+    "rookery",
+    "ropewalk",
+    "saddlery",
+    "sawmill",
+    "signalbox",
+    "ski-alpine",
+    "slipway",
+    "smokehouse",
+    "soapworks",
+    "tearoom",
+    "thatchers",
+    "tidemill",
+    "tollhouse",
+    "trails-preview",
+    "turnstiles",
+    "vineyard",
+]
 
 
 def opened(root, entries, case, cache):
@@ -40,26 +86,23 @@ def edits_between(before, after):
                 yield Edit("set", ObjectField(resource.ref, step.path), step.new)
 
 
-def test_reference_fixes_can_be_made_as_object_edits(shared, cache, tmp_path):
-    checked = 0
-    for folder in sorted(path.parent for path in shared.glob("cases/*/fixed")):
-        case = json.loads((folder / "case.json").read_text())
-        entries = case.get("manifests", ["repo"])
-        mine, reference = tmp_path / folder.name / "mine", tmp_path / folder.name / "reference"
-        for root in (mine, reference):
-            shutil.copytree(folder / "repo", root / "repo")
-        shutil.copytree(folder / "fixed", reference / "repo", dirs_exist_ok=True)
-        before, after = opened(mine, entries, case, cache), opened(reference, entries, case, cache)
-        if any(violation.code == "yaml-syntax" for violation in before.violations):
-            continue
-        untouched = [opened(mine, [entry], case, cache).objects for entry in case.get("untouched", [])]
+@pytest.mark.parametrize("name", NAMES)
+def test_reference_fixes_can_be_made_as_object_edits(name, cache, tmp_path):
+    folder = CASES / name
+    case = json.loads((folder / "case.json").read_text())
+    entries = case.get("manifests", ["repo"])
+    mine, reference = tmp_path / "mine", tmp_path / "reference"
+    for root in (mine, reference):
+        shutil.copytree(folder / "repo", root / "repo")
+    shutil.copytree(folder / "fixed", reference / "repo", dirs_exist_ok=True)
+    before, after = opened(mine, entries, case, cache), opened(reference, entries, case, cache)
+    untouched = [opened(mine, [entry], case, cache).objects for entry in case.get("untouched", [])]
 
-        fixed = before.apply(list(edits_between(before, after)))
-        fixed.write()
+    fixed = before.apply(list(edits_between(before, after)))
+    fixed.write()
 
-        written = opened(mine, entries, case, cache)
-        assert {o.ref: o.body for o in written.objects} == {o.ref: o.body for o in after.objects}, folder.name
-        assert [opened(mine, [entry], case, cache).objects for entry in case.get("untouched", [])] == untouched
-        assert fixed.other_environments_changed() == ()
-        checked += 1
-    assert checked > 20
+    written = opened(mine, entries, case, cache)
+    assert fixed.changed_files
+    assert {o.ref: o.body for o in written.objects} == {o.ref: o.body for o in after.objects}
+    assert [opened(mine, [entry], case, cache).objects for entry in case.get("untouched", [])] == untouched
+    assert fixed.other_environments_changed() == ()
