@@ -12,15 +12,14 @@ from typing import Any
 from lads._clients.cache import Cache
 from lads._clients.kube_tools import helm_template
 from lads._clients.network import without_credentials
-from lads._sources.changes import with_strings, with_value
-from lads._sources.gitops import Declared, Repository, Setter, name_of, pattern_of, strings, syntax_errors
-from lads._sources.helm_charts import merged
-from lads._sources.helm_release import layers_in
+from lads._kube.kinds import matches
+from lads._sources.changes import maps_in, scalar_text, strings_in, with_strings, with_value
+from lads._sources.gitops import DeclaredRelease, Repository, Setter, name_of, pattern_of
+from lads._sources.helm_charts import merged, stacked
 from lads._sources.tree import joined
-from lads._sources.yaml_documents import load_documents
+from lads._sources.yaml_documents import documents, load_documents
 from lads._values.errors import InputError
 from lads._values.objects import FieldPath, Json, Resource, leaves, lookup
-from lads._values.results import Violation
 
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+|\$))")
 _NEVER_OVERRIDDEN = ("chart", "path", "repoURL", "targetRevision")
@@ -46,9 +45,7 @@ class Application:
             for name in (".argocd-source.yaml", f".argocd-source-{self.resource.name}.yaml") if folder else ():
                 if tree.is_file(file := joined(str(folder), name)):
                     self.overrides.append((place, file := tree.resolve(file)))
-                    patch = {
-                        key: value for key, value in layers_in(tree, file)[0].items() if key not in _NEVER_OVERRIDDEN
-                    }
+                    patch = {key: value for key, value in tree.maps(file)[0].items() if key not in _NEVER_OVERRIDDEN}
                     body = with_value(self.resource.body, place, _patched(self.resource.map(*place), patch))
                     self.resource = Resource(self.resource.ref, body)
 
@@ -67,19 +64,19 @@ class Application:
         is_git = path and not (source.get("chart") or url.startswith("oci://"))
         return self.repository.find(str(path)) if is_git and self.repository.is_own(url) is not False else None
 
-    def releases(self) -> Iterator[Declared]:
+    def releases(self) -> Iterator[DeclaredRelease]:
         """One for each source but plain folders of this repo. One that cannot be had has only doubts."""
         for place, source in self.sources:
             helm, url = self.resource.map(*place, "helm"), str(source.get("repoURL"))
             key = "values" if isinstance(helm.get("values"), str) and not helm.get("valuesObject") else "valuesObject"
-            declared = Declared(
+            declared = DeclaredRelease(
                 self.repository,
                 self.resource,
                 str(helm.get("releaseName") or self.resource.name),
-                str(helm.get("namespace") or self.namespace or self.repository.setting.namespace),
+                str(helm.get("namespace") or self.namespace or self.repository.context.namespace),
                 (*place, "helm", key),
                 kubernetes_version=str(helm.get("kubeVersion") or "") or None,
-                api_versions=tuple(strings(helm.get("apiVersions"))),
+                api_versions=tuple(strings_in(helm.get("apiVersions"))),
             )
             version, folder = str(source.get("targetRevision") or ""), self.folder_of(source)
             if url.startswith("oci://") and not source.get("chart"):
@@ -88,7 +85,7 @@ class Application:
             elif source.get("chart"):
                 declared.fetch(url if "://" in url else f"oci://{url}", str(source["chart"]), version)
             elif folder and "plugin" not in source and "directory" not in source and declared.load(folder):
-                declared.doubts += self._doubts("the chart", source)
+                declared.may_differ("the chart", url, version)
             else:
                 if source.get("path") and not folder:
                     self._lacks(declared, (*place, "path"), f"the path {source['path']}", source)
@@ -97,44 +94,42 @@ class Application:
             self._add_values(declared, place, source)
             yield declared
 
-    def _add_values(self, declared: Declared, place: FieldPath, source: Json) -> None:
+    def _add_values(self, declared: DeclaredRelease, place: FieldPath, source: Json) -> None:
         helm = self.resource.map(*place, "helm")
-        named = [self._value_files(declared, source, name) for name in strings(helm.get("valueFiles"))]
+        named = [(name, *self._value_files(declared, source, name)) for name in strings_in(helm.get("valueFiles"))]
         # A file that is named outright keeps its place, even if a pattern before it matches it too.
-        outright = {file for files, is_pattern in named if not is_pattern for file in files or ()}
-        seen: set[str] = set()
-        for index, (files, is_pattern) in enumerate(named):
+        outright = {file for _, files, is_pattern in named if not is_pattern for file in files or ()}
+        ordered: list[str] = []
+        for index, (name, files, is_pattern) in enumerate(named):
             if files == [] and not helm.get("ignoreMissingValueFiles"):
-                name = strings(helm.get("valueFiles"))[index]
                 origin = self._referenced(name) or source
                 self._lacks(declared, (*place, "helm", "valueFiles", index), f"the values file {name}", origin)
-            for file in files or ():
-                if file not in seen and not (is_pattern and file in outright):
-                    seen.add(file)
-                    if file.startswith("/"):
-                        declared.add_chart_files([file[1:]])
-                    else:
-                        declared.add_file(file, editable=file != joined(declared.chart_folder, "values.yaml"))
-        for error in syntax_errors(self.resource.get(*declared.values_path)):
-            declared.violations.append(Violation("render-failed", error, self.resource.ref, declared.values_path))
+            ordered += [file for file in files or () if not (is_pattern and file in outright)]
+        for file in dict.fromkeys(ordered):
+            if file.startswith("/"):
+                declared.add_chart_file(file[1:])
+            else:
+                declared.add_file(file, editable=file != joined(declared.chart_folder, "values.yaml"))
+        inline = self.resource.get(*declared.values_path)
+        for document in documents(inline, "values") if isinstance(inline, str) else ():
+            if document.error:
+                declared.fail(f"the values do not parse: {document.error}", declared.values_path)
         parameters = self.resource.items(*place, "helm", "parameters")
         for path, parameter in sorted(parameters, key=lambda pair: bool(pair[1].get("forceString"))):
-            name, written = str(parameter.get("name")), parameter.get("value", "")
-            written = str(written).lower() if isinstance(written, bool) else str(written)
+            name, written = str(parameter.get("name")), scalar_text(parameter.get("value", ""))
             if "ARGOCD_APP_REVISION" in written:
                 declared.doubts.append(f"the parameter {name} holds the commit that is deployed")
             text = self._expanded(written, source)
             declared.setters.append(Setter(name, text, bool(parameter.get("forceString")), (*path, "value")))
-        for _, parameter in self.resource.items(*place, "helm", "fileParameters"):
+        for parameter in maps_in(helm.get("fileParameters")):
             files, _ = self._value_files(declared, source, str(parameter.get("path")))
             if files and not files[0].startswith("/"):
                 declared.inputs.append(files[0])
-                text = re.sub(r"[\\{]", r"\\\g<0>", self.repository.tree.text(files[0]))
-                declared.setters.append(Setter(str(parameter.get("name")), text, is_string=True))
+                declared.set_literal(str(parameter.get("name")), self.repository.tree.text(files[0]))
             else:
                 declared.doubts.append(f"the file of the parameter {parameter.get('name')} was not read")
 
-    def _value_files(self, declared: Declared, source: Json, name: str) -> tuple[list[str] | None, bool]:
+    def _value_files(self, declared: DeclaredRelease, source: Json, name: str) -> tuple[list[str] | None, bool]:
         """The files, or None if that cannot be told, and whether the name is a pattern. A chart's begin with /."""
         other = self._referenced(name)
         path = self._expanded("/" + name.partition("/")[2] if other else name, source)
@@ -144,15 +139,15 @@ class Application:
             return None, False
         if other:
             url = other.get("repoURL")
-            declared.doubts += self._doubts(f"the values file {name}", other)
+            declared.may_differ(f"the values file {name}", url, other.get("targetRevision"))
             is_own = self.repository.is_own(url)
             if is_own is None and declared.chart_folder and name_of(url) != name_of(source.get("repoURL")):
                 declared.doubts.append(f"the values file {name} is in another repository than the chart")
             if is_own is False:
                 return None, False
         elif not declared.chart_folder:
-            matches = pattern_of(joined(".", path.lstrip("/"))).fullmatch
-            inner = sorted(filter(matches, declared.chart.files)) if declared.chart else None
+            is_named = pattern_of(joined(".", path.lstrip("/"))).fullmatch
+            inner = sorted(filter(is_named, declared.chart.files)) if declared.chart else None
             return inner and [f"/{file}" for file in inner], is_pattern
         path = joined(str(source.get("path")), path)
         found = map(self.repository.find, self.repository.glob(path) if is_pattern else [path])
@@ -161,15 +156,11 @@ class Application:
     def _referenced(self, name: str) -> Json | None:
         return next((other for _, other in self.sources if f"${other.get('ref')}" == name.partition("/")[0]), None)
 
-    def _doubts(self, what: str, source: Json) -> list[str]:
-        doubt = self.repository.doubt(source.get("repoURL"), source.get("targetRevision"))
-        return [f"{what} may differ: {doubt}"] if doubt else []
-
-    def _lacks(self, declared: Declared, place: FieldPath, what: str, source: Json) -> None:
+    def _lacks(self, declared: DeclaredRelease, place: FieldPath, what: str, source: Json) -> None:
         """It is a fault only if these are surely the files that Argo CD reads."""
         url = source.get("repoURL")
-        if self.repository.is_own(url) and not self._doubts(what, source):
-            declared.violations.append(Violation("render-failed", f"{what} does not exist", self.resource.ref, place))
+        if self.repository.is_own(url) and not self.repository.doubt(url, source.get("targetRevision")):
+            declared.fail(f"{what} does not exist", place)
         else:
             declared.doubts.append(f"{what} of {without_credentials(str(url))} is not here")
 
@@ -233,7 +224,7 @@ class Expansion:
         patch = str(self.owner.get("spec", "templatePatch") or "")
         made = []
         for body, text in self._filled([template, patch], self._parameters(generator)):
-            body = functools.reduce(merged, _maps(load_documents(text, "templatePatch")), body)
+            body = stacked([body, *maps_in(load_documents(text, "templatePatch"))])
             head = {"apiVersion": self.owner.api_version, "kind": "Application"}
             made.append(Resource.of(head | body, self.owner.ref.namespace))
         return made
@@ -245,19 +236,20 @@ class Expansion:
             raise InputError(f"lads cannot run its {kind} generator")
         if kind == "list":
             written = load_documents(str(settings.get("elementsYaml") or ""), "elementsYaml")
-            found = _maps(settings.get("elements")) + _maps(written[0] if written else None)
+            found = maps_in(settings.get("elements")) + maps_in(written[0] if written else None)
         elif kind == "git":
             found = list(self._from_git(settings))
             values = self._filled(settings.get("values") or {}, found)
             found = [each | {"values": own} if own else each for each, own in zip(found, values, strict=True)]
         else:
-            first, second = [*_maps(settings.get("generators")), {}, {}][:2]
+            first, second = [*maps_in(settings.get("generators")), {}, {}][:2]
             firsts = self._parameters(first)
             pairs = zip(firsts, self._filled(second, firsts, partly=True), strict=True)
             found = [merged(other, one) for one, filled in pairs for other in self._parameters(filled)]
         if len(found) > MAX_APPLICATIONS:
             raise InputError(f"it makes over {MAX_APPLICATIONS:,} Applications, which is the limit")
-        return [each for each in found if _is_selected(_flat(each), generator.get("selector"))]
+        selector = generator.get("selector")
+        return [each for each in found if not isinstance(selector, dict) or matches(selector, _flat(each))]
 
     def _from_git(self, settings: Json) -> Iterator[Json]:
         repository, key = self.repository, "directories" if settings.get("directories") else "files"
@@ -266,7 +258,7 @@ class Expansion:
         if repository.is_own(settings.get("repoURL")) is False:
             return
         # Argo CD matches files as Git does, where a * crosses folders.
-        is_files, rules = key == "files", _maps(settings.get(key))
+        is_files, rules = key == "files", maps_in(settings.get(key))
         patterns = [str(rule.get("path")) for rule in rules if not rule.get("exclude")]
         excluded = [pattern_of(str(rule.get("path")), is_files) for rule in rules if rule.get("exclude")]
         paths = {path for each in patterns for path in repository.glob(each, folders=not is_files, deep=is_files)}
@@ -279,14 +271,13 @@ class Expansion:
                 contents = load_documents(repository.tree.text(file), file)[:1] or contents
             place = self._place(posixpath.dirname(path) or "." if is_files else path, path if is_files else "")
             prefix = settings.get("pathParamPrefix")
-            for content in _maps(contents[0] if isinstance(contents[0], list) else contents):
+            for content in maps_in(contents[0] if isinstance(contents[0], list) else contents):
                 yield content | ({str(prefix): place} if prefix else place)
 
     def _place(self, folder: str, file: str) -> Json:
         names = {"basename": posixpath.basename(folder)} | ({"filename": posixpath.basename(file)} if file else {})
-        names |= {
-            f"{key}Normalized": re.sub("[^a-z0-9.-]", "-", name.lower()).strip("-.") for key, name in names.items()
-        }
+        for key, name in list(names.items()):
+            names[f"{key}Normalized"] = re.sub("[^a-z0-9.-]", "-", name.lower()).strip("-.")
         if self.owner.get("spec", "goTemplate"):
             return {"path": {"path": folder, "segments": folder.split("/"), **names}}
         segments = {f"path[{index}]": segment for index, segment in enumerate(folder.split("/"))}
@@ -295,16 +286,15 @@ class Expansion:
     def _filled(self, template: Any, parameters: list[Json], partly: bool = False) -> list[Any]:
         """The template once for each set of parameters. With `partly`, a generator's own `values` wait."""
         waiting = {key: lookup(template, (key, "values")) for key in template} if partly else {}
-        texts: dict[str, str] = {}
-        with_strings(template, lambda text: texts.setdefault(text, text) if "{{" in text else text)
         later = {value for _, value in leaves(waiting) if isinstance(value, str)}
-        wanted = tuple(text for text in texts if text not in later)
+        texts: dict[str, str] = {}
+        with_strings(template, lambda text: texts.setdefault(text, text))
+        wanted = tuple(text for text in texts if "{{" in text and text not in later)
         if wanted and parameters and self.owner.get("spec", "goTemplate"):
-            rows = _as_go_templates(self.repository.setting.cache, wanted, json.dumps(parameters))
+            rows = _as_go_templates(self.repository.context.cache, wanted, json.dumps(parameters))
         else:
-            rows = [[_with_tags(text, flat) for text in wanted] for flat in map(_flat, parameters)]
-        tables = (dict(zip(wanted, row, strict=True)) for row in rows)
-        return [with_strings(template, functools.partial(_looked_up, table)) for table in tables]
+            rows = [_with_tags(wanted, _flat(each)) for each in parameters]
+        return [with_strings(template, (texts | dict(zip(wanted, row, strict=True))).get) for row in rows]
 
 
 @functools.lru_cache(maxsize=256)
@@ -325,12 +315,8 @@ def _as_go_templates(cache: Cache, texts: tuple[str, ...], parameters: str) -> l
     return list(load_documents(output.text, "the template")[0]["rows"])
 
 
-def _with_tags(text: str, flat: dict[str, str]) -> str:
-    return _ACTION.sub(lambda tag: flat.get(tag[1].strip(), tag[0]), text)
-
-
-def _looked_up(table: dict[str, str], text: str) -> str:
-    return table.get(text, text)
+def _with_tags(texts: tuple[str, ...], flat: dict[str, str]) -> list[str]:
+    return [_ACTION.sub(lambda tag: flat.get(tag[1].strip(), tag[0]), text) for text in texts]
 
 
 def _flat(parameters: Json) -> dict[str, str]:
@@ -338,20 +324,5 @@ def _flat(parameters: Json) -> dict[str, str]:
     return {name: value if isinstance(value, str) else json.dumps(value) for name, value in named}
 
 
-def _is_selected(flat: dict[str, str], selector: Any) -> bool:
-    labels = lookup(selector, ("matchLabels",))
-    tests = [{"key": key[0], "operator": "In", "values": [value]} for key, value in leaves(labels) if key]
-    for test in (*tests, *_maps(lookup(selector, ("matchExpressions",)))):
-        value, operator = flat.get(str(test.get("key"))), str(test.get("operator"))
-        holds = value in (test.get("values") or ()) if operator.endswith("In") else value is not None
-        if holds == ("Not" in operator):
-            return False
-    return True
-
-
 def _without_blanks(data: Json) -> Json:
     return {key: _without_blanks(value) if isinstance(value, dict) else value for key, value in data.items() if value}
-
-
-def _maps(items: Any) -> list[Json]:
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []

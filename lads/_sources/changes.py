@@ -1,13 +1,15 @@
-"""What differs between two versions of some data, as small steps, and between two renderings, value by value."""
+"""Plain data: walking it, changing it in small steps, and what differs between two renderings, value by value."""
 
 import copy
+import itertools
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from lads._values.edits import ObjectField
-from lads._values.objects import ABSENT, FieldPath, Ref, Resource, differences, dotted, leaves, lookup
+from lads._values.objects import ABSENT, FieldPath, Json, Ref, Resource, differences, dotted, leaves, lookup
 
 GENERATORS = {"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}
 _HASH = re.compile(r"-[2456789bcdfghkmt]{10}$")
@@ -60,6 +62,31 @@ def with_strings(data: Any, change: Callable[[str], Any]) -> Any:
     return change(data) if isinstance(data, str) else data
 
 
+def subtrees(data: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
+    """Every key and item at every depth, each before those inside it."""
+    children = data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ()
+    for step, child in children:
+        yield (*path, step), child
+        yield from subtrees(child, (*path, step))
+
+
+def maps_in(items: Any) -> list[Json]:
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def strings_in(items: Any) -> list[str]:
+    return [item for item in items if isinstance(item, str)] if isinstance(items, list) else []
+
+
+def scalar_text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def up_to_index(path: FieldPath) -> FieldPath:
+    """The path of the first list on the way, or all of it if there is none."""
+    return tuple(itertools.takewhile(lambda step: isinstance(step, str), path))
+
+
 def holds(layer: Any, path: FieldPath) -> bool:
     """Whether a layer that is merged over others decides the value at `path`. Only maps merge."""
     for step in path:
@@ -87,13 +114,9 @@ def same(one: Any, other: Any) -> bool:
 
 def common_ends(old: str, new: str) -> tuple[int, int]:
     """How many characters two strings share at the start, and after those at the end."""
-    head = _shared_length(old, new)
-    return head, _shared_length(old[head:][::-1], new[head:][::-1])
-
-
-def _shared_length(one: str, other: str) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
+    shared = os.path.commonprefix  # It compares characters, whether or not they are paths.
+    head = len(shared([old, new]))
+    return head, len(shared([old[head:][::-1], new[head:][::-1]]))
 
 
 def without_hash(kind: str, name: str) -> str:
@@ -138,7 +161,6 @@ def without_shifts(changes: Sequence[ValueChange], *, across_objects: bool = Fal
     def key(change: ValueChange) -> tuple[object, ...]:
         return across_objects or change.field.ref, change.label, str(change.old if change.new is ABSENT else change.new)
 
-    shifted = {key(each) for each in changes if each.new is ABSENT} & {
-        key(each) for each in changes if each.old is ABSENT
-    }
+    removed = {key(each) for each in changes if each.new is ABSENT}
+    shifted = removed & {key(each) for each in changes if each.old is ABSENT}
     return [each for each in changes if key(each) not in shifted]

@@ -4,15 +4,14 @@ import functools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
 from typing import Any
 
 from lads._sources.argo import applications_of
 from lads._sources.changes import with_value
-from lads._sources.flux import Variables, is_flux, origin_of, referenced
+from lads._sources.flux import Variables, git_origin, is_flux, referenced
 from lads._sources.gitops import Repository, as_values, controller_files
-from lads._sources.tree import Tree
-from lads._sources.units import Rendering, Setting, Unchecked
+from lads._sources.tree import Tree, folders_above, joined
+from lads._sources.units import Context, Rendering, Unchecked
 from lads._values.objects import Json, Resource, leaves, lookup
 
 _RESHAPING = ("patches", "images", "components", "namePrefix", "nameSuffix", "replicas", "namespace", "commonLabels")
@@ -73,18 +72,18 @@ def _may_reach(key: str, entries: Any, resource: Resource) -> bool:
     return False
 
 
-def deployers(setting: Setting, tree: Tree, folder: str, is_plain: bool = False) -> list[Deployer]:
+def deployers(context: Context, tree: Tree, folder: str, is_plain: bool = False) -> list[Deployer]:
     """A folder of plain manifests is also deployed with one above it, unless that has a kustomization."""
-    known = _by_folder(setting, tree)
-    for above in PurePosixPath(folder).parents if is_plain and folder not in known else ():
-        if found := [each for each in known.get(str(above), ()) if each.is_recursive]:
-            return [] if tree.is_file(str(above / "kustomization.yaml")) else found
+    known = _by_folder(context, tree)
+    for above in folders_above(folder) if is_plain and folder not in known else ():
+        if found := [each for each in known.get(above, ()) if each.is_recursive]:
+            return [] if tree.is_file(joined(above, "kustomization.yaml")) else found
     return known.get(folder, [])
 
 
-def chosen(setting: Setting, all_deployers: Sequence[Deployer]) -> list[Deployer]:
+def chosen(context: Context, all_deployers: Sequence[Deployer]) -> list[Deployer]:
     """Those that deploy to the incident's namespace, if some do. With several namespaces left, none is taken."""
-    found = [each for each in all_deployers if each.namespace == setting.namespace] or all_deployers
+    found = [each for each in all_deployers if each.namespace == context.namespace] or all_deployers
     is_clear = len({each.namespace for each in found}) == 1
     return [each if is_clear else replace(each, namespace="") for each in found]
 
@@ -110,12 +109,12 @@ def deployed(rendering: Rendering, by: Sequence[Deployer]) -> Rendering:
 
 
 @functools.lru_cache(maxsize=16)
-def _by_folder(setting: Setting, tree: Tree) -> dict[str, list[Deployer]]:
+def _by_folder(context: Context, tree: Tree) -> dict[str, list[Deployer]]:
     found: dict[str, list[Deployer]] = {}
-    objects = [(file, each) for file, objects in controller_files(setting, tree).items() for each in objects]
+    objects = [(file, each) for file, objects in controller_files(context, tree).items() for each in objects]
     patched = list(_patched_variables([each for _, each in objects if is_flux(each, "Kustomization")]))
     for file, resource in objects:
-        repository = Repository(setting, tree, file)
+        repository = Repository(context, tree, file)
         for folder, deployer in _of_flux(repository, resource, patched) or _of_argo(repository, resource):
             found.setdefault(folder, []).append(deployer)
     return found
@@ -128,7 +127,7 @@ def _of_flux(
     if not (is_flux(resource, "Kustomization") and (folder := repository.find(str(spec.get("path") or ".")))):
         return []
     _, source = referenced(repository, resource, spec.get("sourceRef"))
-    url, revision = origin_of(source) if source and source.kind == "GitRepository" else (None, None)
+    url, revision = git_origin(source) if source and source.kind == "GitRepository" else (None, None)
     # Any source has a top folder, so that path alone does not show that this one is meant.
     is_surely_here = repository.is_own(url) or lookup(spec, ("sourceRef", "name")) in ("flux-system", None)
     if repository.is_own(url) is False or (folder == "." and not is_surely_here):

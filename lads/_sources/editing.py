@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lads._sources.changes import without_hash
+from lads._sources.changes import identity
 from lads._sources.text import with_line_feeds
 from lads._sources.tree import Tree
-from lads._sources.units import Change, Rendering, Unit
-from lads._values.edits import Edit, FileText, ObjectField, SourceField, edited, replace_once
+from lads._sources.units import Rendering, Unit
+from lads._values.edits import Edit, FileText, ObjectField, SourceField, replace_once
 from lads._values.errors import EditError
 from lads._values.objects import Ref, Resource, dotted, leaves, starts_with
 
@@ -24,7 +24,10 @@ class Editor:
     namespace: str
 
     def edited(self, edit: Edit) -> Tree:
-        edit = replace(edit, value=_as_json(edit.value))
+        try:
+            edit = replace(edit, value=json.loads(json.dumps(edit.value, allow_nan=False)))
+        except (TypeError, ValueError) as error:
+            raise EditError("the value must be plain JSON data") from error
         target = edit.target
         if edit.op == "rename" and not isinstance(edit.value, str):
             raise EditError("'rename' needs the new name of the key as its value")
@@ -45,11 +48,8 @@ class Editor:
             where = " and ".join(unit.label for unit, _, _ in found)
             raise EditError(f"{target.ref} is defined more than once, in {where}; edit one file by its path")
         unit, index, resource = found[0]
-        if edit.op == "remove" and not target.path:
-            tree = unit.deleted(self.tree, index, resource)
-        else:
-            wanted = edited(resource.body, target.path, edit)
-            tree = unit.checked_change(self.tree, Change(index, resource, target.path, edit, wanted))
+        trace = unit.trace(self.tree, index, resource)
+        tree = trace.deleted() if edit.op == "remove" and not target.path else trace.edited(target.path, edit)
         for other, rendering in self.renderings.items():
             may_change = other != unit and tree.changes.keys() & rendering.files
             if may_change and other.render(tree).objects != rendering.objects:
@@ -93,22 +93,14 @@ class Editor:
 
 def find(renderings: Mapping[Unit, Rendering], ref: Ref) -> list[tuple[Unit, int, Resource]]:
     """A generated name is found with any hash, since each edit to its content changes that."""
-    stem = without_hash(ref.kind, ref.name)
+    stem = identity(ref)
     alike = [
         (unit, index, resource)
         for unit, rendering in renderings.items()
         for index, resource in enumerate(rendering.objects)
-        if (resource.kind, resource.ref.namespace) == (ref.kind, ref.namespace)
-        and (resource.name == ref.name or ref.name != stem == without_hash(ref.kind, resource.name))
+        if resource.kind == ref.kind and (resource.ref == ref or ref != stem == identity(resource.ref))
     ]
     return [found for found in alike if found[2].ref == ref] or alike
-
-
-def _as_json(value: Any) -> Any:
-    try:
-        return json.loads(json.dumps(value, allow_nan=False))
-    except (TypeError, ValueError) as error:
-        raise EditError("the value must be plain JSON data") from error
 
 
 def _replaced(text: str, target: FileText, edit: Edit) -> str:

@@ -9,15 +9,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lads._sources.changes import with_strings
-from lads._sources.gitops import Declared, Repository, Setter, as_values, strings
+from lads._sources.changes import strings_in, with_strings
+from lads._sources.gitops import DeclaredRelease, Repository, Setter, as_values
 from lads._sources.helm_charts import Chart
 from lads._sources.tree import joined
 from lads._sources.yaml_documents import load_documents
 from lads._sources.yaml_writing import to_yaml
 from lads._values.errors import InputError
 from lads._values.objects import Json, Resource, lookup
-from lads._values.results import Violation
 
 _MAX_RELEASE_NAME = 53
 _SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
@@ -42,34 +41,32 @@ def referenced(
     return found[0] if is_clear else ("", None)
 
 
-def origin_of(source: Resource | None) -> tuple[object, object]:
+def git_origin(source: Resource | None) -> tuple[object, object]:
     """The address and the revision of a GitRepository."""
     pin = source.map("spec", "ref") if source else {}
     tag = f"refs/tags/{tag}" if (tag := pin.get("semver") or pin.get("tag")) else None
     return source and source.get("spec", "url"), pin.get("commit") or pin.get("name") or tag or pin.get("branch")
 
 
-def release_of(repository: Repository, owner: Resource, objects: Sequence[Resource]) -> Declared:
+def release_of(repository: Repository, owner: Resource, objects: Sequence[Resource]) -> DeclaredRelease:
     """`objects` are those rendered together with the HelmRelease."""
     spec = owner.map("spec")
     target = str(spec.get("targetNamespace") or "")
     name = str(spec.get("releaseName") or (f"{target}-{owner.name}" if target else owner.name))
     if len(name) > _MAX_RELEASE_NAME:
         name = f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
-    declared = Declared(repository, owner, name, target or owner.ref.namespace, ("spec", "values"))
+    declared = DeclaredRelease(repository, owner, name, target or owner.ref.namespace, ("spec", "values"))
     _add_chart(declared, objects)
     for _, entry in owner.items("spec", "valuesFrom"):
         # A Secret's values are left out, since nothing could tell them from others once they are rendered.
-        is_read = entry.get("kind") == "ConfigMap"
-        file, holder = referenced(repository, owner, entry, objects) if is_read else ("", None)
-        declared.inputs += [file] if file else []
+        holder = _read(declared, owner, entry, objects) if entry.get("kind") == "ConfigMap" else None
         text = holder.get("data", str(entry.get("valuesKey") or "values.yaml")) if holder else None
         if not isinstance(text, str):
             declared.doubts.append(f"the values from {entry.get('kind')}/{entry.get('name')} were not read")
         elif not (path := entry.get("targetPath")):
             declared.below.append(as_values(text))
         elif entry.get("literal"):
-            declared.setters.append(Setter(str(path), re.sub(r"[\\{]", r"\\\g<0>", text), is_string=True))
+            declared.set_literal(str(path), text)
         else:
             is_quoted = text[:1] in "'\"" and text[:1] == text[-1:]
             declared.setters.append(Setter(str(path), text.strip("'\"") if is_quoted else text, is_quoted))
@@ -77,15 +74,19 @@ def release_of(repository: Repository, owner: Resource, objects: Sequence[Resour
     return declared
 
 
-def _add_chart(declared: Declared, objects: Sequence[Resource]) -> None:
+def _read(declared: DeclaredRelease, owner: Resource, reference: Any, objects: Sequence[Resource]) -> Resource | None:
+    file, found = referenced(declared.repository, owner, reference, objects)
+    declared.inputs += [file] if file else []
+    return found
+
+
+def _add_chart(declared: DeclaredRelease, objects: Sequence[Resource]) -> None:
     repository, holder = declared.repository, declared.owner
     chart, reference = holder.map("spec", "chart", "spec"), holder.get("spec", "chartRef")
-    file, source = referenced(repository, holder, reference or chart.get("sourceRef"), objects)
+    source = _read(declared, holder, reference or chart.get("sourceRef"), objects)
     if source and source.kind == "HelmChart":
-        declared.inputs += [file] if file else []
         chart, reference = source.map("spec"), None
-        file, source = referenced(repository, source, chart.get("sourceRef"), objects)
-    declared.inputs += [file] if file else []
+        source = _read(declared, source, chart.get("sourceRef"), objects)
     url, name = str(source.get("spec", "url", default="")) if source else "", str(chart.get("chart"))
     if reference:
         pin = source.map("spec", "ref") if source else {}
@@ -99,24 +100,24 @@ def _add_chart(declared: Declared, objects: Sequence[Resource]) -> None:
         folder = None if is_git and repository.is_own(url) is False else repository.find(name)
         if not (folder and declared.load(folder)):
             declared.fetch("", name.removeprefix("./"), "")
-        elif is_git and (doubt := repository.doubt(*origin_of(source))):
-            declared.doubts.append(f"the chart may differ: {doubt}")
-    if declared.chart and (names := strings(chart.get("valuesFiles")) or strings([chart.get("valuesFile")])):
+        elif is_git:
+            declared.may_differ("the chart", *git_origin(source))
+    if declared.chart and (names := strings_in(chart.get("valuesFiles")) or strings_in([chart.get("valuesFile")])):
         _replace_defaults(declared, names, bool(chart.get("ignoreMissingValuesFiles")))
     if declared.chart_folder and chart.get("reconcileStrategy") != "Revision":
-        packed = [declared.chart_folder, *filter(None, map(repository.find, strings(chart.get("valuesFiles"))))]
+        packed = [declared.chart_folder, *filter(None, map(repository.find, strings_in(chart.get("valuesFiles"))))]
         if repository.tree.touches(packed) and _has_old_version(declared):
             declared.doubts.append("Flux takes up a change to the chart only with a new version in Chart.yaml")
 
 
-def _has_old_version(declared: Declared) -> bool:
+def _has_old_version(declared: DeclaredRelease) -> bool:
     with contextlib.suppress(InputError):
-        old = Chart.at(declared.repository.setting.opened, declared.chart_folder)
+        old = Chart.at(declared.repository.context.opened, declared.chart_folder)
         return bool(declared.chart and declared.chart.about.get("version") == old.about.get("version"))
     return False
 
 
-def _replace_defaults(declared: Declared, names: list[str], may_lack: bool) -> None:
+def _replace_defaults(declared: DeclaredRelease, names: list[str], may_lack: bool) -> None:
     """`valuesFiles` take the place of values.yaml. Their paths start at the top of the source."""
     assert declared.chart
     for name in names:
@@ -124,12 +125,11 @@ def _replace_defaults(declared: Declared, names: list[str], may_lack: bool) -> N
         if file and declared.repository.tree.is_file(file):
             declared.add_file(file, editable=False)
         elif not declared.chart_folder and joined(".", name) in declared.chart.files:
-            declared.add_chart_files([joined(".", name)])
+            declared.add_chart_file(joined(".", name))
         elif not may_lack and declared.doubts:
             declared.doubts.append(f"the values file {name} is not here")
         elif not may_lack:
-            message, place = f"the values file {name} does not exist", ("spec", "chart", "spec", "valuesFiles")
-            declared.violations.append(Violation("render-failed", message, declared.owner.ref, place))
+            declared.fail(f"the values file {name} does not exist", ("spec", "chart", "spec", "valuesFiles"))
     declared.chart, declared.below = declared.chart.with_defaults(json.dumps(declared.below)), []
 
 

@@ -3,22 +3,19 @@
 import contextlib
 import functools
 import re
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 from typing import Any
 
 from lads._clients.git import Checkout, checkout_at
 from lads._clients.network import without_credentials
-from lads._sources.changes import Step, holds, same, steps_between, with_value
+from lads._sources.changes import holds, maps_in, same, scalar_text, steps_between, up_to_index, with_value
 from lads._sources.helm_charts import Chart, merged, stacked
-from lads._sources.helm_release import layers_in
 from lads._sources.helm_rendering import Install, fetch, local_chart
 from lads._sources.splicing import rewrite
 from lads._sources.text import decode
-from lads._sources.tree import Tree, is_encrypted, is_inside, is_yaml, joined
-from lads._sources.units import ManifestFile, Setting
-from lads._sources.yaml_documents import documents
+from lads._sources.tree import Tree, folders_above, is_encrypted, is_inside, is_yaml, joined
+from lads._sources.units import Context, ManifestFile
+from lads._sources.yaml_documents import maps_of
 from lads._values.errors import InputError
 from lads._values.objects import FieldPath, Json, Resource, leaves, lookup
 from lads._values.results import Violation
@@ -34,23 +31,22 @@ _KEY_PART = re.compile(r"\[(\d{1,4})\]|((?:\\.|[^.\[\\])+)")
 class Repository:
     """Seen from `near`, the file or folder that names a path."""
 
-    setting: Setting
+    context: Context
     tree: Tree
     near: str
 
     @property
     def _tops(self) -> list[str]:
         """Paths start at the top of the Git repository, which may be any folder between the root and here."""
-        return [str(folder) for folder in reversed((PurePosixPath(self.near), *PurePosixPath(self.near).parents))]
+        return [*reversed(folders_above(self.near)), self.near]
 
     def find(self, path: str) -> str | None:
         path = joined(".", path.lstrip("/"))
         for top in self._tops:
             with contextlib.suppress(InputError):
-                found = self.tree.resolve(path, top)
-                if self.tree.is_file(found) or self.tree.is_folder(found):
+                if self.tree.exists(found := self.tree.resolve(path, top)):
                     return found
-        above = _checkout(self.setting).folder
+        above = _checkout(self.context).folder
         return self.find(path.removeprefix(above)) if above and is_inside(path, above) else None
 
     def glob(self, pattern: str, *, folders: bool = False, deep: bool = False) -> list[str]:
@@ -59,24 +55,24 @@ class Repository:
         matcher, start = pattern_of(pattern, deep), re.split(r"[*?\[{]", pattern)[0]
         for top in self._tops:
             above = "" if top == "." else f"{top}/"
-            files = (file for file in (*self.setting.all_files, *self.tree.changes) if file.startswith(above + start))
+            files = (file for file in (*self.context.all_files, *self.tree.changes) if file.startswith(above + start))
             paths = {file.removeprefix(above) for file in files if self.tree.changes.get(file, b"") is not None}
             if folders:
-                paths = {str(folder) for path in paths for folder in PurePosixPath(path).parents[:-1]}
+                paths = {folder for path in paths for folder in folders_above(path)[:-1]}
             if found := sorted(filter(matcher.fullmatch, paths), key=lambda path: path.split("/")):
                 return found
         return []
 
     def is_own(self, url: object) -> bool | None:
         """None if it cannot be told: there is no remote, or this may be a fork, since nothing here names one."""
-        if name_of(url) in _own_names(self.setting):
+        if name_of(url) in _own_names(self.context):
             return True
-        return False if url and _is_named(self.setting) else None
+        return False if url and _is_named(self.context) else None
 
     def doubt(self, url: object, revision: object) -> str:
         """Why the files here may not be the ones that a controller reads from there."""
-        checkout, revision = _checkout(self.setting), str(revision or "HEAD").removeprefix("refs/heads/")
-        if url and _own_names(self.setting) and not self.is_own(url):
+        checkout, revision = _checkout(self.context), str(revision or "HEAD").removeprefix("refs/heads/")
+        if url and _own_names(self.context) and not self.is_own(url):
             return f"it is read from {without_credentials(str(url))}, which is no remote of this checkout"
         is_usual = revision in ("HEAD", "main", "master", *checkout.branches)
         if not is_usual and (checkout.branches or _PINNED.fullmatch(revision)):
@@ -85,10 +81,10 @@ class Repository:
 
     def objects_named(self, kind: str, name: str, namespace: str) -> list[tuple[str, Resource]]:
         """As written in any file, the nearest first. One with no namespace may get any from a kustomization."""
-        files = controller_files if kind != "ConfigMap" else _config_map_files
+        words = ("kind: ConfigMap", '"ConfigMap"') if kind == "ConfigMap" else _CONTROLLERS
         found = [
             (file, resource)
-            for file, objects in files(self.setting, self.tree).items()
+            for file, objects in _objects_by_file(self.context, self.tree, words).items()
             for resource in objects
             if (resource.kind, resource.name) == (kind, name)
             and (resource.get("metadata", "namespace") in (None, namespace) or not namespace)
@@ -118,51 +114,40 @@ def pattern_of(glob: str, deep: bool = False) -> re.Pattern[str]:
         return re.compile(re.escape(glob))
 
 
-def controller_files(setting: Setting, tree: Tree) -> dict[str, tuple[Resource, ...]]:
-    return _objects_by_file(setting, tree, _CONTROLLERS)
-
-
-def _config_map_files(setting: Setting, tree: Tree) -> dict[str, tuple[Resource, ...]]:
-    return _objects_by_file(setting, tree, ("kind: ConfigMap", '"ConfigMap"'))
+def controller_files(context: Context, tree: Tree) -> dict[str, tuple[Resource, ...]]:
+    return _objects_by_file(context, tree, _CONTROLLERS)
 
 
 @functools.lru_cache(maxsize=32)
-def _objects_by_file(setting: Setting, tree: Tree, words: tuple[str, ...]) -> dict[str, tuple[Resource, ...]]:
-    if tree is setting.opened:
-        return dict(_read(setting, tree, setting.all_files, words))
-    kept = _objects_by_file(setting, setting.opened, words).items()
-    changed = tuple(filter(tree.is_file, tree.changes))
-    return {file: found for file, found in kept if file not in tree.changes} | dict(
-        _read(setting, tree, changed, words)
-    )
-
-
-def _read(
-    setting: Setting, tree: Tree, files: tuple[str, ...], words: tuple[str, ...]
-) -> Iterator[tuple[str, tuple[Resource, ...]]]:
-    for file in filter(is_yaml, files):
+def _objects_by_file(context: Context, tree: Tree, words: tuple[str, ...]) -> dict[str, tuple[Resource, ...]]:
+    """Of the files that mention one of the words. After an edit, only the changed ones are read again."""
+    is_opened = tree is context.opened
+    known = {} if is_opened else _objects_by_file(context, context.opened, words)
+    found = {file: objects for file, objects in known.items() if file not in tree.changes}
+    for file in filter(is_yaml, context.all_files if is_opened else filter(tree.is_file, tree.changes)):
         with contextlib.suppress(InputError):
             if tree.mentions(file, words):
-                yield file, ManifestFile(file, setting.namespace).render(tree).objects
+                found[file] = ManifestFile(file, context.namespace).render(tree).objects
+    return found
 
 
 @functools.lru_cache(maxsize=4)
-def _checkout(setting: Setting) -> Checkout:
-    return Checkout() if setting.opened.sealed else checkout_at(setting.opened.root)
+def _checkout(context: Context) -> Checkout:
+    return Checkout() if context.opened.sealed else checkout_at(context.opened.root)
 
 
 @functools.lru_cache(maxsize=4)
-def _own_names(setting: Setting) -> frozenset[str]:
+def _own_names(context: Context) -> frozenset[str]:
     """A folder inside a checkout may be a copy of any repository."""
-    checkout = _checkout(setting)
+    checkout = _checkout(context)
     return frozenset(name_of(url) for url in checkout.remotes if ":" in url and not checkout.folder)
 
 
 @functools.lru_cache(maxsize=4)
-def _is_named(setting: Setting) -> bool:
-    objects = (resource for objects in controller_files(setting, setting.opened).values() for resource in objects)
+def _is_named(context: Context) -> bool:
+    objects = (resource for objects in controller_files(context, context.opened).values() for resource in objects)
     urls = (value for resource in objects for path, value in leaves(resource.body) if path[-1] in ("url", "repoURL"))
-    return bool(_own_names(setting)) and any(name_of(url) in _own_names(setting) for url in urls)
+    return bool(_own_names(context)) and any(name_of(url) in _own_names(context) for url in urls)
 
 
 @dataclass(frozen=True)
@@ -193,7 +178,7 @@ class Setter:
 
 
 @dataclass
-class Declared:
+class DeclaredRelease:
     """The layers are `below`, the last of `files`, the inline values at `values_path` of `owner`, and `setters`.
 
     `files` are the values files at the end of `below`, which edits may go to. `inputs` are all that were read.
@@ -219,7 +204,6 @@ class Declared:
     def inline(self) -> Json:
         return as_values(self.owner.get(*self.values_path))
 
-    @functools.cached_property
     def install(self) -> Install | None:
         if not self.chart or self.violations:
             return None
@@ -227,13 +211,13 @@ class Declared:
         own, given = merged(own, self.inline), stacked(below)
         for setter in self.setters:
             # An index goes into the list of an earlier layer, which a later layer would replace.
-            start = next((setter.key[:at] for at, step in enumerate(setter.key) if isinstance(step, int)), None)
-            if start and not holds(own, start) and holds(given, start):
+            start = up_to_index(setter.key)
+            if start and start != setter.key and not holds(own, start) and holds(given, start):
                 own = with_value(own, start, lookup(given, start))
-            if setter.key and isinstance(setter.key[0], str):
+            if start:
                 own = with_value(own, setter.key, setter.value)
         return Install(
-            self.repository.setting,
+            self.repository.context,
             self.chart,
             self.release,
             self.namespace,
@@ -260,7 +244,8 @@ class Declared:
             elif place == (*self.values_path, *step.path):
                 inline = step.done_to(inline)
             else:
-                body = with_value(body, place, _spelt(step))
+                text = scalar_text(step.new) if isinstance(step.new, str | int | float) else "null"
+                body = with_value(body, place, text.replace("\\", "\\\\"))
         if not same(inline, self.inline):
             written = self.owner.get(*self.values_path)
             values = rewrite(written, "the values", 0, inline) if isinstance(written, str) else inline
@@ -268,17 +253,27 @@ class Declared:
         return body, in_file
 
     def fetch(self, repository: str, name: str, version: str) -> None:
-        fetched = fetch(self.repository.setting, repository, name, version)
-        self.chart = fetched.chart
-        self.doubts += [fetched.doubt] if fetched.doubt else []
+        chart = fetch(self.repository.context, repository, name, version)
+        self.chart = chart if chart.files else None
+        self.doubts += chart.doubts
+
+    def may_differ(self, what: str, url: object, revision: object) -> None:
+        if doubt := self.repository.doubt(url, revision):
+            self.doubts.append(f"{what} may differ: {doubt}")
+
+    def fail(self, message: str, place: FieldPath) -> None:
+        self.violations.append(Violation("render-failed", message, self.owner.ref, place))
+
+    def set_literal(self, name: str, text: str) -> None:
+        self.setters.append(Setter(name, re.sub(r"[\\{]", r"\\\g<0>", text), is_string=True))
 
     def load(self, folder: str) -> bool:
         """Takes a chart of the repo, if there is one."""
         tree = self.repository.tree
         if tree.is_file(joined(folder, "Chart.yaml")) or (folder.endswith(".tgz") and tree.is_file(folder)):
             self.chart_folder = folder
-            self.chart, doubts = local_chart(self.repository.setting, tree, folder)
-            self.doubts += doubts
+            self.chart = local_chart(self.repository.context, tree, folder)
+            self.doubts += self.chart.doubts
         return bool(self.chart_folder)
 
     def add_file(self, file: str, editable: bool) -> None:
@@ -286,38 +281,21 @@ class Declared:
         self.inputs.append(file)
         if is_encrypted(tree.text(file)):
             self.doubts.append(f"the values file {file} is encrypted")
-        elif broken := [violation for document in tree.documents(file) for violation in document.violations()]:
+        elif broken := tree.violations(file):
             self.violations += broken
             self.files = [*self.files, file]
         else:
-            self.below += layers_in(tree, file)
+            self.below += tree.maps(file)
             self.files = [*self.files, file] if editable else []
 
-    def add_chart_files(self, names: Sequence[str]) -> None:
+    def add_chart_file(self, name: str) -> None:
         assert self.chart
-        self.below += [as_values(decode(self.chart.files[name], name)) for name in names]
+        self.below.append(as_values(decode(self.chart.files[name], name)))
         self.files = []
 
 
 def as_values(written: Any) -> Json:
-    layers = [written]
-    if isinstance(written, str):
-        with contextlib.suppress(InputError):
-            layers = [document.data() for document in documents(written, "values")]
-    return stacked(layer for layer in layers if isinstance(layer, dict))
-
-
-def syntax_errors(written: Any) -> Iterator[str]:
-    for document in documents(written, "values") if isinstance(written, str) else ():
-        if document.error:
-            yield f"the values do not parse: {document.error}"
-
-
-def strings(items: Any) -> list[str]:
-    return [item for item in items if isinstance(item, str)] if isinstance(items, list) else []
-
-
-def _spelt(step: Step) -> str:
-    if isinstance(step.new, str):
-        return step.new.replace("\\", "\\\\")
-    return str(step.new).lower() if isinstance(step.new, int | float) else "null"
+    """A map, or the text of one."""
+    with contextlib.suppress(InputError):
+        return stacked(maps_of(written, "values") if isinstance(written, str) else maps_in([written]))
+    return {}

@@ -11,15 +11,16 @@ import re
 import tarfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
-from pathlib import PurePosixPath
 from typing import Any
 
+from lads._sources.changes import maps_in
 from lads._sources.text import decode, is_text
-from lads._sources.tree import MAX_FILE_BYTES, MAX_FILES, Tree, folder_of, is_inside, joined
-from lads._sources.yaml_documents import documents
+from lads._sources.tree import MAX_FILE_BYTES, MAX_FILES, Tree, folder_of, folders_above, is_inside, joined
+from lads._sources.yaml_documents import maps_of
+from lads._sources.yaml_writing import as_json
 from lads._values.errors import InputError
 from lads._values.objects import FieldPath, Json, lookup
 
@@ -42,10 +43,14 @@ _VENDOR_FOLDER = re.compile(r"(^|/)(vendor|vendored|third[-_]?party)(/|$)")
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """`folders` are where in the repo it was read from: its own place, then those of its dependencies."""
+    """`folders` are where in the repo it was read from: its own place, then those of its dependencies.
+
+    `doubts` say why a dependency is missing, or may not be the one on the cluster.
+    """
 
     files: Mapping[str, bytes]
     folders: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
 
     @classmethod
     def at(cls, tree: Tree, path: str) -> "Chart":
@@ -77,16 +82,12 @@ class Chart:
         return self._map_in("Chart.yaml")
 
     @cached_property
-    def own_defaults(self) -> Json:
-        return self._map_in("values.yaml")
-
-    @cached_property
     def inherited_defaults(self) -> Json:
         return {key: chart.defaults for key, chart in self._subcharts if chart.about.get("type") != "library"}
 
     @cached_property
     def defaults(self) -> Json:
-        return merged(self.inherited_defaults, self.own_defaults)
+        return merged(self.inherited_defaults, self._map_in("values.yaml"))
 
     @cached_property
     def templates(self) -> dict[str, str]:
@@ -128,7 +129,7 @@ class Chart:
     def references_in(self, template: str) -> set[FieldPath]:
         """A subchart's template reads under the subchart's key, or with its parent's values if the parent calls it."""
         prefix = tuple(re.findall(r"(?:^|/)charts/([^/]+)", template))
-        paths = set(referenced(self.templates.get(template, "")))
+        paths = set(references_of(self.templates.get(template, "")))
         return {(*prefix, *path) for path in paths} | (paths - {()})
 
     @cached_property
@@ -139,16 +140,14 @@ class Chart:
     def missing_dependencies(self) -> list[Json]:
         """Those that `helm dependency build` would fetch, at their locked versions."""
         present = {chart.about.get("name") for _, chart in self._subcharts}
-        locked = self._map_in("Chart.lock").get("dependencies")
-        versions = {str(lookup(item, ("name",))): item for item in locked} if isinstance(locked, list) else {}
+        versions = {str(item.get("name")): item for item in maps_in(self._map_in("Chart.lock").get("dependencies"))}
         missing = {str(item.get("name")): item for item in self._dependencies if item.get("name") not in present}
         return [merged(item, versions.get(name) or {}) for name, item in missing.items()]
 
     @functools.lru_cache(maxsize=32)  # noqa: B019 (charts are cached for as long as they live)
     def with_defaults(self, layers: str) -> "Chart":
         """With these layers, a list in JSON, in the place of values.yaml."""
-        values = stacked(json.loads(layers))
-        return Chart({**self.files, "values.yaml": json.dumps(values, ensure_ascii=False).encode()}, self.folders)
+        return replace(self, files={**self.files, "values.yaml": as_json(stacked(json.loads(layers)))})
 
     def for_rendering(self, now: datetime, removed: Sequence[str] = ()) -> dict[str, bytes]:
         """The clock stands still, so that time is no change. A schema that Helm would fetch parts of is left out.
@@ -169,8 +168,7 @@ class Chart:
 
     @cached_property
     def _dependencies(self) -> list[Json]:
-        listed = self.about.get("dependencies") or self._map_in("requirements.yaml").get("dependencies")
-        return [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []
+        return maps_in(self.about.get("dependencies") or self._map_in("requirements.yaml").get("dependencies"))
 
     @cached_property
     def _subcharts(self) -> list[tuple[str, "Chart"]]:
@@ -187,12 +185,10 @@ class Chart:
         return [str(item.get("alias") or name) for item in self._dependencies if item.get("name") == name] or [name]
 
     def _map_in(self, name: str) -> Json:
-        parsed = documents(decode(self.files.get(name, b""), name), name)
-        data = parsed[0].data() if parsed else None
-        return data if isinstance(data, dict) else {}
+        return maps_of(decode(self.files.get(name, b""), name), name)[0]
 
 
-def referenced(text: str) -> Iterator[FieldPath]:
+def references_of(text: str) -> Iterator[FieldPath]:
     for found in _REFERENCE.finditer(text):
         yield tuple(found[1].replace(")", "").split(".")[1:])
 
@@ -228,7 +224,7 @@ def fetched_files(tree: Tree, charts: Iterable[Chart]) -> dict[str, bytes]:
 def chart_file(tree: Tree, file: str) -> ChartFile | None:
     if file.startswith(FETCHED):
         return ChartFile(file.partition("/")[0], "/templates/" in file, is_own=False)
-    charts = [str(above) for above in PurePosixPath(file).parents if tree.is_file(joined(str(above), "Chart.yaml"))]
+    charts = [above for above in folders_above(file) if tree.is_file(joined(above, "Chart.yaml"))]
     if not charts:
         return None
     is_own = not any(_is_vendored(tree, chart) for chart in charts)
@@ -240,19 +236,13 @@ def _is_vendored(tree: Tree, chart: str) -> bool:
     # `helm package` sorts the keys, and a published chart says where it is from.
     was_published = [*about] == sorted(about) and bool(about.keys() & {"home", "sources", "maintainers"})
     needs = _about(tree, folder_of(folder_of(chart))).get("dependencies") if chart != "." else None
-    is_dependency = isinstance(needs, list) and any(
-        lookup(item, ("name",)) == about.get("name") and not str(item.get("repository") or "file:").startswith("file:")
-        for item in needs
-        if isinstance(item, dict)
-    )
+    pulled = (item for item in maps_in(needs) if not str(item.get("repository") or "file:").startswith("file:"))
+    is_dependency = any(item.get("name") == about.get("name") for item in pulled)
     return was_published or is_dependency or bool(_VENDOR_FOLDER.search(chart))
 
 
 def _about(tree: Tree, chart: str) -> Json:
     """As first read, so that no edit can make a chart the repo's own."""
-    file = joined(chart, "Chart.yaml")
     with contextlib.suppress(InputError):
-        for document in documents(decode(tree.original(file) or b""), file):
-            if isinstance(data := document.data(), dict):
-                return data
+        return Chart({"Chart.yaml": tree.original(joined(chart, "Chart.yaml")) or b""}).about
     return {}

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lads._sources.changes import steps_between, with_value
-from lads._sources.helm_charts import Chart, referenced
+from lads._sources.changes import steps_between, subtrees, up_to_index, with_value
+from lads._sources.helm_charts import references_of
 from lads._sources.helm_rendering import Install, local_chart
 from lads._sources.helm_tracing import Guesser, values_creating, values_for
-from lads._sources.tree import Tree, folder_of, is_encrypted, is_inside, is_yaml, joined
-from lads._sources.units import Change, IgnoredValue, Rendering, Setting, Unchecked, Unit
-from lads._values.edits import SourceField
+from lads._sources.tree import Tree, folders_with, is_encrypted, is_inside, is_yaml, joined
+from lads._sources.units import Context, IgnoredValue, Rendering, Trace, Unchecked, Unit
+from lads._values.edits import Edit, SourceField
 from lads._values.errors import EditError, InputError
 from lads._values.objects import ABSENT, FieldPath, Json, Location, Resource, lookup, starts_with
 from lads._values.results import Violation
@@ -30,99 +30,94 @@ class Release(Unit):
     chart: str
     values: tuple[str, ...]
     name: str
-    setting: Setting
+    context: Context
 
     @property
     def label(self) -> str:
         return f"{self.chart} with {', '.join(self.values)}" if self.values else self.chart
 
     def render(self, tree: Tree) -> Rendering:
-        files = self._files(tree)
+        files = self.files(tree)
         if missing := [file for file in self.values if not tree.is_file(file)]:
             raise InputError(f"the release of {self.chart} needs its values file {missing[0]}")
-        violations = [v for file in files for document in tree.documents(file) for v in document.violations()]
-        unchecked = tuple(
-            Unchecked(file, "it is encrypted with SOPS", file) for file in self.values if file not in files
-        )
+        violations = [violation for file in files for violation in tree.violations(file)]
+        unchecked = [Unchecked(file, "it is encrypted with SOPS", file) for file in self.values if file not in files]
+        unrendered = Rendering((), files, tuple(violations), tuple(unchecked), inputs=(self.chart,))
         if any(violation.code == "yaml-syntax" for violation in violations):
-            return Rendering((), files, tuple(violations), unchecked, inputs=(self.chart,))
+            return unrendered
         for file in files:
             if any(not isinstance(document.data(), dict) for document in tree.documents(file)):
                 violation = Violation("render-failed", "values must be a map", location=Location(file, 1))
-                return Rendering((), files, (violation,), unchecked, inputs=(self.chart,))
-        rendered, (chart, doubts) = self._install(tree).render(), self._chart(tree)
-        unchecked += tuple(Unchecked(f"a dependency of {self.chart}", doubt, self.chart) for doubt in doubts)
-        unchecked += (Unchecked(self.chart, rendered.doubt, self.chart),) if rendered.doubt else ()
+                return replace(unrendered, violations=(violation,))
+        install = self.install(tree)
+        chart, rendered = install.chart, install.render()
+        unchecked += [Unchecked(f"a dependency of {self.chart}", doubt, self.chart) for doubt in chart.doubts]
+        unchecked += [Unchecked(self.chart, doubt, self.chart) for doubt in rendered.doubts]
         # Without its dependencies a sound chart may fail too.
-        if rendered.complaint and doubts:
-            unchecked += (Unchecked(self.chart, f"it did not render: {rendered.complaint}", self.chart),)
-        elif rendered.complaint:
-            violations.append(
-                Violation("render-failed", rendered.complaint, location=self._blamed(tree, rendered.complaint))
-            )
-        return Rendering(rendered.objects, files, tuple(violations), unchecked, (chart,))
-
-    def locate(self, tree: Tree, index: int, resource: Resource, path: FieldPath) -> Location | None:
-        install = self._install(tree)
-        template = install.render().templates[index]
-        key = Guesser(install.chart, install.values, resource, template).likely_key(path) if path else None
-        if key and (found := located_in_files(tree, (joined(self.chart, "values.yaml"), *self._files(tree)), key)):
-            return found
-        return Location(file if tree.is_file(file := joined(self.chart, template)) else self.chart)
-
-    def files_behind(self, tree: Tree, index: int, resource: Resource) -> list[str]:
-        install = self._install(tree)
-        return [*self.values[::-1], *install.chart.files_behind(tree, install.render().templates[index])]
-
-    def changed(self, tree: Tree, change: Change) -> Tree:
-        return self._with_own(tree, values_for(self._install(tree), change.index, change.wanted))
-
-    def created(self, tree: Tree, resource: Resource) -> Tree:
-        return self._with_own(tree, values_creating(self._install(tree), resource))
-
-    def ignored_values(self, tree: Tree) -> Iterator[IgnoredValue]:
-        rendering = self.render(tree)
-        if self.values and rendering.objects and not self._chart(tree)[1]:
-            yield from ignored_in_files(tree, self._files(tree), self._install(tree))
-
-    def other_environments(self, tree: Tree) -> Iterator["Release"]:
-        """Each other values file takes the place of this release's last."""
-        shared = self.values[:-1]
-        if any(file in shared or is_inside(file, self.chart) for file in tree.changes.keys() - self.values[-1:]):
-            for file in values_files_for(self.setting, self.chart):
-                if file not in self.values:
-                    yield replace(self, values=(*shared, file))
-
-    def _files(self, tree: Tree) -> tuple[str, ...]:
-        files = self.values or (tree.resolve("values.yaml", self.chart),)
-        return tuple(file for file in files if tree.is_file(file) and not is_encrypted(tree.text(file)))
-
-    def _chart(self, tree: Tree) -> tuple[Chart, tuple[str, ...]]:
-        return local_chart(self.setting, tree, self.chart)
-
-    def _install(self, tree: Tree) -> Install:
-        *below, own = [layer for file in self._files(tree) for layer in layers_in(tree, file)] or [{}]
-        chart, _ = self._chart(tree)
-        return Install(
-            self.setting, chart, self.name, self.setting.namespace, own, below, owns_defaults=not self.values
-        )
-
-    def _with_own(self, tree: Tree, own: Json) -> Tree:
-        files = self._files(tree)
-        if not files:
-            raise EditError(f"{self.label} has no values file that may be edited")
-        return with_own_values(tree, files, self._install(tree).own, own)
+        if (complaint := rendered.complaint) and chart.doubts:
+            unchecked.append(Unchecked(self.chart, f"it did not render: {complaint}", self.chart))
+        elif complaint:
+            violations.append(Violation("render-failed", complaint, location=self._blamed(tree, complaint)))
+        return Rendering(rendered.objects, files, tuple(violations), tuple(unchecked), (chart,))
 
     def _blamed(self, tree: Tree, complaint: str) -> Location:
         """The template that the complaint names, or else the values."""
         for found in _TEMPLATE_LINE.finditer(complaint):
             if tree.is_file(file := joined(self.chart, found[1])):
                 return Location(file, int(found[2]) if found[2] else None)
-        return Location((self._files(tree) or (self.chart,))[-1])
+        return Location((self.files(tree) or (self.chart,))[-1])
+
+    def trace(self, tree: Tree, index: int, resource: Resource) -> Trace:
+        return _ReleaseTrace(tree, index, resource, self)
+
+    def created(self, tree: Tree, resource: Resource) -> Tree:
+        return self.with_own(tree, values_creating(self.install(tree), resource))
+
+    def ignored_values(self, tree: Tree) -> Iterator[IgnoredValue]:
+        if self.values and self.render(tree).objects and not (install := self.install(tree)).chart.doubts:
+            yield from ignored_in_files(tree, self.files(tree), install)
+
+    def other_environments(self, tree: Tree) -> Iterator["Release"]:
+        """Each other values file takes the place of this release's last."""
+        shared = self.values[:-1]
+        if any(file in shared or is_inside(file, self.chart) for file in tree.changes.keys() - self.values[-1:]):
+            for file in values_files_for(self.context, self.chart):
+                if file not in self.values:
+                    yield replace(self, values=(*shared, file))
+
+    def files(self, tree: Tree) -> tuple[str, ...]:
+        files = self.values or (tree.resolve("values.yaml", self.chart),)
+        return tuple(file for file in files if tree.is_file(file) and not is_encrypted(tree.text(file)))
+
+    def install(self, tree: Tree) -> Install:
+        *below, own = [layer for file in self.files(tree) for layer in tree.maps(file)] or [{}]
+        chart, namespace = local_chart(self.context, tree, self.chart), self.context.namespace
+        return Install(self.context, chart, self.name, namespace, own, below, owns_defaults=not self.values)
+
+    def with_own(self, tree: Tree, own: Json) -> Tree:
+        files = self.files(tree)
+        if not files:
+            raise EditError(f"{self.label} has no values file that may be edited")
+        return with_own_values(tree, files, self.install(tree).own, own)
 
 
-def layers_in(tree: Tree, file: str) -> list[Json]:
-    return [data for document in tree.documents(file) if isinstance(data := document.data(), dict)] or [{}]
+@dataclass(frozen=True, eq=False)
+class _ReleaseTrace(Trace):
+    release: Release
+
+    def locate(self, path: FieldPath) -> Location:
+        tree, chart, install = self.tree, self.release.chart, self.release.install(self.tree)
+        key = Guesser(install, self.index).likely_key(path) if path else ()
+        if key and (found := located_in_files(tree, (joined(chart, "values.yaml"), *self.release.files(tree)), key)):
+            return found
+        template = joined(chart, install.render().templates[self.index])
+        return Location(template if tree.is_file(template) else chart)
+
+    def files(self) -> list[str]:
+        return [*self.release.values[::-1], *self.release.install(self.tree).files_behind(self.tree, self.index)]
+
+    def changed(self, path: FieldPath, edit: Edit, wanted: Json) -> Tree:
+        return self.release.with_own(self.tree, values_for(self.release.install(self.tree), self.index, wanted))
 
 
 def located_in_files(tree: Tree, files: Sequence[str], key: FieldPath) -> Location | None:
@@ -144,31 +139,29 @@ def with_own_values(tree: Tree, files: Sequence[str], old: Json, new: Json) -> T
     return tree.with_data(files[-1], max(len(tree.documents(files[-1])) - 1, 0), new)
 
 
-def values_files_for(setting: Setting, chart: str) -> Iterator[str]:
+def values_files_for(context: Context, chart: str) -> Iterator[str]:
     """Files under the root whose top keys are mostly this chart's, and that belong to no other chart."""
-    tree = setting.opened
-    loaded, _ = local_chart(setting, tree, chart)
+    tree = context.opened
+    loaded = local_chart(context, tree, chart)
     keys = {*loaded.defaults, *(key[0] for key in loaded.references if key)}
-    charts = [folder_of(file) for file in setting.all_files if posixpath.basename(file) == "Chart.yaml"]
-    for file in filter(is_yaml, setting.all_files):
+    others = [other for other in folders_with(context.all_files, "Chart.yaml") if not is_inside(chart, other)]
+    for file in filter(is_yaml, context.all_files):
         inner = posixpath.relpath(file, chart)
-        foreign = any(is_inside(file, other) for other in charts if not is_inside(chart, other))
-        if foreign or re.match(r"(templates|crds)/|(Chart|values)\.yaml$|values\.schema\.json$", inner):
+        if is_inside(file, *others) or re.match(
+            r"(templates|crds)/|(Chart|values)\.yaml$|values\.schema\.json$", inner
+        ):
             continue
         with contextlib.suppress(InputError):
             if not re.search(r"^apiVersion:", tree.text(file), re.MULTILINE):
-                layer = layers_in(tree, file)[0]
+                layer = tree.maps(file)[0]
                 if layer and 2 * len(keys & layer.keys()) >= len(layer) and not is_encrypted(tree.text(file)):
                     yield file
 
 
-def settings_in(values: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
+def settings_in(values: Json) -> list[tuple[FieldPath, Any]]:
     """The leaves of a values file. A list is one leaf, as Helm sets it whole."""
-    if isinstance(values, dict) and (values or not path):
-        for key, child in values.items():
-            yield from settings_in(child, (*path, key))
-    else:
-        yield path, values
+    keys = ((key, value) for key, value in subtrees(values) if key == up_to_index(key))
+    return [(key, value) for key, value in keys if not (isinstance(value, dict) and value)]
 
 
 def known_keys(install: Install) -> tuple[FieldPath, ...]:
@@ -181,12 +174,9 @@ def known_keys(install: Install) -> tuple[FieldPath, ...]:
 
 def unread(install: Install, layer: Json) -> list[FieldPath]:
     """No template names them, and changing them changes nothing. A key of a feature that is off counts as read."""
-    references = {*install.chart.references, *referenced(str(install.values))}
-    suspects = [
-        key
-        for key, value in settings_in(layer)
-        if value not in (None, {}) and key[0] != "global" and not _may_be_read(install, references, key)
-    ]
+    references = {*install.chart.references, *references_of(str(install.values))}
+    given = (key for key, value in settings_in(layer) if value not in (None, {}) and key[0] != "global")
+    suspects = [key for key in given if not _may_be_read(install, references, key)]
     before = install.render().objects if suspects else ()
     found: list[FieldPath] = []
     groups = [suspects] if before else []

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import hashlib
-import json
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,10 +12,10 @@ from pathlib import Path
 from lads._clients.kube_tools import Output, helm_pull, helm_template
 from lads._kube.schemas import Schemas
 from lads._sources.changes import with_value
-from lads._sources.helm_charts import Chart, merged
+from lads._sources.helm_charts import Chart, stacked
 from lads._sources.tree import Tree, is_yaml
-from lads._sources.units import Setting, objects_in
-from lads._sources.yaml_documents import plain_documents
+from lads._sources.units import Context, rendered_objects
+from lads._sources.yaml_writing import as_json
 from lads._values.errors import InputError, ServiceError
 from lads._values.objects import ABSENT, FieldPath, Json, Resource, differences, lookup
 
@@ -37,7 +37,7 @@ class Rendered:
     objects: tuple[Resource, ...] = ()
     templates: tuple[str, ...] = ()
     complaint: str = ""
-    doubt: str = ""
+    doubts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Install:
     given with `--set`, and `api_versions` are served besides those that lads knows of.
     """
 
-    setting: Setting
+    context: Context
     chart: Chart
     release: str
     namespace: str
@@ -64,14 +64,11 @@ class Install:
     def inherited(self) -> Json:
         """The values that hold without the release's own."""
         defaults = self.chart.inherited_defaults if self.owns_defaults else self.chart.defaults
-        return functools.reduce(merged, self.below, defaults)
+        return stacked([defaults, *self.below])
 
     @property
     def values(self) -> Json:
-        return functools.reduce(merged, self.above, merged(self.inherited, self.own))
-
-    def with_own(self, own: Json) -> "Install":
-        return replace(self, own=own)
+        return stacked([self.inherited, self.own, *self.above])
 
     def render(self) -> Rendered:
         first = self.render_once()
@@ -80,15 +77,16 @@ class Install:
         second = self.render_once(again=True)
         if len(second.objects) != len(first.objects):
             return first
-        return replace(
-            first, objects=tuple(map(self._pinned, first.objects, second.objects, range(len(first.objects))))
-        )
+        return replace(first, objects=tuple(map(self._pinned, first.objects, second.objects, itertools.count())))
 
     def render_once(self, again: bool = False) -> Rendered:
-        layers = tuple(json.dumps(layer, ensure_ascii=False) for layer in (*self.below, self.own, *self.above))
-        values = functools.reduce(merged, self.above, self.own) if self.set_keys else {}
+        layers = tuple(map(as_json, (*self.below, self.own, *self.above)))
+        values = stacked([self.own, *self.above]) if self.set_keys else {}
         integers = tuple((_flag(key), value) for key in self.set_keys if type(value := lookup(values, key)) is int)
         return _rendered(replace(self, own={}, below=(), above=()), layers, integers, again)
+
+    def files_behind(self, tree: Tree, index: int) -> list[str]:
+        return self.chart.files_behind(tree, self.render().templates[index])
 
     def __hash__(self) -> int:
         return hash((self.chart, self.release, self.namespace))
@@ -101,33 +99,29 @@ class Install:
             steady = tuple(line for line, twin in lines if line == twin)
             who = one.ref if one.ref == other.ref else position
             if value is not ABSENT:
-                body = with_value(body, path, self.setting.pinned.setdefault((self.release, who, path, steady), value))
+                body = with_value(body, path, self.context.pinned.setdefault((self.release, who, path, steady), value))
         return Resource.of(body, self.namespace)
 
 
 @functools.lru_cache(maxsize=256)
-def _rendered(install: Install, layers: tuple[str, ...], integers: tuple[tuple[str, int], ...], _: bool) -> Rendered:
-    setting, namespace = install.setting, install.namespace
-    version = install.kubernetes_version or setting.options.kubernetes_version
-    known = capabilities(setting, install.chart, version)
-    files, values = install.chart.for_rendering(setting.started, known.removed), [layer.encode() for layer in layers]
+def _rendered(install: Install, layers: tuple[bytes, ...], integers: tuple[tuple[str, int], ...], _: bool) -> Rendered:
+    context, namespace = install.context, install.namespace
+    version = install.kubernetes_version or context.options.kubernetes_version
+    served, removed, unknown = _capabilities(context, install.chart, version)
+    files, values = install.chart.for_rendering(context.started, removed), list(layers)
     if install.owns_defaults:
         files["values.yaml"] = values.pop(0)
 
     def run(*more: str) -> Output:
-        served = (*known.served, *install.api_versions, *more)
-        return helm_template(setting.cache, files, values, install.release, namespace, version, served, dict(integers))
+        apis = (*served, *install.api_versions, *more)
+        return helm_template(context.cache, files, values, install.release, namespace, version, apis, dict(integers))
 
-    output, doubt = run(), ""
-    if output.complaint and known.unknown and not (hopeful := run(*known.unknown)).complaint:
-        output, doubt = hopeful, f"the chart renders only if the cluster serves {' or '.join(known.unknown)}"
-    written = [(body, _SOURCE.search(part)) for part, data in plain_documents(output.text) for body in objects_in(data)]
-    return Rendered(
-        tuple(Resource.of(body, namespace) for body, _ in written),
-        tuple(source[1] if source else "" for _, source in written),
-        output.complaint,
-        doubt,
-    )
+    output, doubts = run(), []
+    if output.complaint and unknown and not (hopeful := run(*unknown)).complaint:
+        output, doubts = hopeful, [f"the chart renders only if the cluster serves {' or '.join(unknown)}"]
+    found = list(rendered_objects(output.text, namespace))
+    templates = tuple(source[1] if (source := _SOURCE.search(part)) else "" for _, part in found)
+    return Rendered(tuple(resource for resource, _ in found), templates, output.complaint, tuple(doubts))
 
 
 def _flag(key: FieldPath) -> str:
@@ -135,22 +129,16 @@ def _flag(key: FieldPath) -> str:
     return "".join(words).removeprefix(".")
 
 
-@dataclass(frozen=True)
-class Capabilities:
-    """Of what the chart asks for, Kubernetes has `removed` some, and of the `unknown` nothing in the repo tells."""
-
-    served: tuple[str, ...] = ()
-    removed: tuple[str, ...] = ()
-    unknown: tuple[str, ...] = ()
-
-
 @functools.lru_cache(maxsize=64)
-def capabilities(setting: Setting, chart: Chart, version: str | None) -> Capabilities:
-    """An add-on counts as installed if the repo has its CRDs or uses its kinds."""
+def _capabilities(context: Context, chart: Chart, version: str | None) -> tuple[list[str], list[str], list[str]]:
+    """The APIs that are served and, of the others that the chart asks for, those removed and those unknown.
+
+    Left alone, `helm template` knows no kinds. An add-on is installed if the repo has its CRDs or uses its kinds.
+    """
     lines = (line for text in chart.templates.values() for line in text.split("\n") if "apiversions" in line.lower())
     asked = [_API.findall(line) for line in lines]
     if not asked:
-        return Capabilities()
+        return [], [], []
     try:
         kinds = Schemas(version).kinds()
     except InputError:
@@ -159,87 +147,70 @@ def capabilities(setting: Setting, chart: Chart, version: str | None) -> Capabil
     groups = {"extensions", *(api.partition("/")[0] for api in builtin)}
     names = sorted({name for names in asked for name in names} - builtin)
     custom = [name for name in names if name.partition("/")[0] not in groups]
-    used = [name for name in custom if name.partition("/")[0] in _groups_used(setting)]
-    return Capabilities(
-        (*sorted(name for name in builtin if not re.search(r"/v\d+(alpha|beta)", name)), *used),
-        tuple(name for name in names if name not in custom),
-        tuple(name for name in custom if name not in used),
-    )
+    used = [name for name in custom if name.partition("/")[0] in _groups_used(context)]
+    stable = sorted(name for name in builtin if not re.search(r"/v\d+(alpha|beta)", name))
+    return stable + used, [name for name in names if name not in custom], [name for name in custom if name not in used]
 
 
 @functools.lru_cache(maxsize=4)
-def _groups_used(setting: Setting) -> frozenset[str]:
+def _groups_used(context: Context) -> frozenset[str]:
     found: set[str] = set()
-    for file in (*setting.all_files, *setting.opened.inline):
+    for file in (*context.all_files, *context.opened.inline):
         if is_yaml(file) and "templates" not in file.split("/"):
             with contextlib.suppress(InputError):
-                data = setting.opened.start_of(file)
+                data = context.opened.start_of(file)
                 is_crd = b"kind: CustomResourceDefinition" in data
                 found |= {(api or group).decode() for api, group in _USED.findall(data) if api or is_crd}
     return frozenset(found)
 
 
-@dataclass(frozen=True)
-class Fetched:
-    """`doubt` says why there is no chart, or why it may not be the one on the cluster."""
-
-    chart: Chart | None
-    doubt: str = ""
-
-
-def local_chart(setting: Setting, tree: Tree, path: str) -> tuple[Chart, tuple[str, ...]]:
-    """A chart of the repo with its dependencies, and the doubts about those. One that cannot be had renders nothing."""
-    if not tree.touches([path]):
-        chart, doubts = _loaded(setting, setting.opened, path)
-        if not tree.touches(chart.folders):
-            return chart, doubts
-    return _loaded(setting, tree, path)
+def local_chart(context: Context, tree: Tree, path: str) -> Chart:
+    """A chart of the repo with its dependencies. One that cannot be had renders nothing."""
+    if not tree.touches([path]) and not tree.touches((chart := _loaded(context, context.opened, path)).folders):
+        return chart
+    return _loaded(context, tree, path)
 
 
 @functools.lru_cache(maxsize=32)
-def _loaded(setting: Setting, tree: Tree, path: str, above: tuple[str, ...] = ()) -> tuple[Chart, tuple[str, ...]]:
+def _loaded(context: Context, tree: Tree, path: str, above: tuple[str, ...] = ()) -> Chart:
     chart = Chart.at(tree, path)
     files, folders = dict(chart.files), [path]
     doubts: list[str] = []
     for number, dependency in enumerate(chart.missing_dependencies):
         name, version, repository = (str(dependency.get(key) or "") for key in ("name", "version", "repository"))
-        inner: Chart | None
         if repository.startswith("file://") and path not in above:
-            folder = tree.resolve(repository.removeprefix("file://"), path)
-            inner, more = _loaded(setting, tree, folder, (*above, path))
-            folders += inner.folders
-            doubts += more
+            inner = _loaded(context, tree, tree.resolve(repository.removeprefix("file://"), path), (*above, path))
         else:
-            fetched = fetch(setting, repository, name, version)
-            inner = fetched.chart
-            doubts += [fetched.doubt] if fetched.doubt else []
-        empty = {"Chart.yaml": json.dumps({"apiVersion": "v2", "name": name, "version": "0.0.0"}).encode()}
-        files |= {f"charts/added-{number}/{file}": data for file, data in (inner.files if inner else empty).items()}
-    return Chart(files, tuple(folders)), tuple(doubts)
+            inner = fetch(context, repository, name, version)
+        folders += inner.folders
+        doubts += inner.doubts
+        empty = {"Chart.yaml": as_json({"apiVersion": "v2", "name": name, "version": "0.0.0"})}
+        files |= {f"charts/added-{number}/{file}": data for file, data in (inner.files or empty).items()}
+    return Chart(files, tuple(folders), tuple(doubts))
 
 
 @functools.lru_cache(maxsize=64)
-def fetch(setting: Setting, repository: str, name: str, version: str) -> Fetched:
+def fetch(context: Context, repository: str, name: str, version: str) -> Chart:
+    """From the user's chart folder, or a host that the user allows. One that cannot be had has no files."""
     if not _CHART_NAME.fullmatch(name):
-        return Fetched(None, f"the chart name {name!r} is not valid")
+        return Chart({}, doubts=(f"the chart name {name!r} is not valid",))
     short = name.rpartition("/")[2]
     if not _EXACT_VERSION.fullmatch(version):
         # Helm writes the + of a version as _ in labels.
-        labelled = {label.removeprefix(f"{short}-").replace("_", "+") for label in setting.options.deployed_charts}
+        labelled = {label.removeprefix(f"{short}-").replace("_", "+") for label in context.options.deployed_charts}
         deployed = list(filter(_EXACT_VERSION.fullmatch, labelled))
         version = deployed[0] if len(deployed) == 1 else version
-    chart = _from_folder(setting.options.chart_dir, short, version) if setting.options.chart_dir else None
+    chart = _from_folder(context.options.chart_dir, short, version) if context.options.chart_dir else None
     if not chart:
-        if not setting.options.allows(repository, ("http", "https", "oci")):
-            return Fetched(None, f"the chart {name} is not in --chart-dir, nor on a host that --chart-host allows")
+        if not context.options.allows(repository, ("http", "https", "oci")):
+            return Chart({}, (), (f"the chart {name} is not in --chart-dir, nor on a host that --chart-host allows",))
         try:
-            chart = _pulled(setting, repository, name, version)
+            chart = _pulled(context, repository, name, version)
         except (ServiceError, InputError) as error:
-            return Fetched(None, str(error))
+            return Chart({}, doubts=(str(error),))
     found = str(chart.about.get("version"))
-    if found.removeprefix("v") == version.removeprefix("v"):
-        return Fetched(chart)
-    return Fetched(chart, f"the chart {name} was rendered at {found}, and the deployed version is {version or '*'}")
+    doubt = f"the chart {name} was rendered at {found}, and the deployed version is {version or '*'}"
+    return chart if found.removeprefix("v") == version.removeprefix("v") else replace(chart, doubts=(doubt,))
 
 
 def _from_folder(folder: Path, name: str, version: str) -> Chart | None:
@@ -254,15 +225,15 @@ def _from_folder(folder: Path, name: str, version: str) -> Chart | None:
     return None
 
 
-def _pulled(setting: Setting, repository: str, name: str, version: str) -> Chart:
+def _pulled(context: Context, repository: str, name: str, version: str) -> Chart:
     """An exact version never changes, so it is kept. A damaged copy is pulled again."""
     digest = hashlib.sha256(f"{repository}\n{name}\n{version}".encode()).hexdigest()[:24]
-    kept = setting.cache.folder("charts", "v1") / f"{digest}.tgz"
-    with setting.cache.lock("charts"):
+    kept = context.cache.folder("charts", "v1") / f"{digest}.tgz"
+    with context.cache.lock("charts"):
         with contextlib.suppress(OSError, InputError):
             return Chart.unpacked(kept.read_bytes(), name)
-        setting.cache.progress(f"Pulling the chart {name} from {repository}")
-        archive = helm_pull(setting.cache, repository, name, version)
+        context.cache.progress(f"Pulling the chart {name} from {repository}")
+        archive = helm_pull(context.cache, repository, name, version)
         chart = Chart.unpacked(archive, name)
         if _EXACT_VERSION.fullmatch(version):
             with contextlib.suppress(OSError):

@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
-from lads._sources.changes import Step, common_ends, same, steps_between, with_value
-from lads._sources.helm_charts import Chart
+from lads._sources.changes import Step, common_ends, same, scalar_text, steps_between, subtrees, up_to_index, with_value
 from lads._sources.helm_rendering import Install, Rendered
 from lads._sources.units import Image
 from lads._values.errors import EditError
@@ -23,30 +21,26 @@ _TOKEN_CHARACTER = re.compile(r"[\w.+-]")
 
 # How much each kind of likeness counts before names are compared.
 _SAME_SUBTREE, _SAME_SCALAR, _PART_OF_TEXT, _FITTING_NAME, _ANY_EMPTY_KEY = 9, 8, 6, 4, 0
+_Guess = tuple[FieldPath, Any, float]
+"""A key, its new value, and the likeness."""
 
 
 def values_for(install: Install, index: int, wanted: Json) -> Json:
     """The release's own values, changed so that the object at `index` renders as `wanted`."""
     resource = install.render().objects[index]
-    body = resource.body
-    for step in steps_between(body, wanted):
-        goal = step.done_to(body)
-        current = install.render().objects[index].body
+    body, steps = resource.body, steps_between(resource.body, wanted)
+    for step in steps:
         # One value may have taken this step along with an earlier one.
-        if same(current, wanted):
+        if same(current := install.render().objects[index].body, wanted):
             break
-        if _shows(current, body, step):
-            body = goal
-            continue
-        found = _taken(install, index, step) or _taken_in_parts(install, index, step)
+        is_taken, body = _shows(current, body, step), step.done_to(body)
+        found = install if is_taken else _taken(install, index, step) or _taken_in_parts(install, index, step)
         if not found:
-            raise EditError(
-                f"no value of the chart {install.chart.about.get('name')} sets only {dotted(step.path, goal)} "
-                f"of {resource.ref}"
-            )
-        install, body = found, goal
+            chart = install.chart.about.get("name")
+            raise EditError(f"no value of the chart {chart} sets only {dotted(step.path, body)} of {resource.ref}")
+        install = found
     rendered = install.render().objects[index].body
-    for step in steps_between(resource.body, wanted):
+    for step in steps:
         if not _shows(rendered, resource.body, step):
             raise EditError(f"the chart ties {dotted(step.path, wanted)} of {resource.ref} to another changed field")
     return install.own
@@ -54,14 +48,12 @@ def values_for(install: Install, index: int, wanted: Json) -> Json:
 
 def values_creating(install: Install, resource: Resource) -> Json:
     """Many charts have a list of extra objects. Failing that, no value is guessed at."""
-    before = install.render().objects
+    before = [other.body for other in install.render().objects]
     for key in sorted(install.chart.references, key=str):
         if len(key) == 1 and re.fullmatch(r"extra(Deploy|Objects|Manifests|Resources)", str(key[0])):
             own = with_value(install.own, key, [*(lookup(install.values, key) or ()), resource.body])
-            bodies = [other.body for other in install.with_own(own).render().objects]
-            if resource.body in bodies and [body for body in bodies if body != resource.body] == [
-                o.body for o in before
-            ]:
+            bodies = [other.body for other in replace(install, own=own).render().objects]
+            if resource.body in bodies and [body for body in bodies if body != resource.body] == before:
                 return dict(own)
     raise EditError(f"the chart has no value for extra objects, so {resource.ref} cannot be added to this release")
 
@@ -69,13 +61,12 @@ def values_creating(install: Install, resource: Resource) -> Json:
 def _taken(install: Install, index: int, step: Step) -> Install | None:
     """A key that changes nothing else is preferred to one that the chart uses twice."""
     before = install.render()
-    guesser = Guesser(install.chart, install.values, before.objects[index], before.templates[index])
     best: tuple[int, Install] | None = None
     limit = MAX_TRIES
-    for number, guess in enumerate(guesser.guesses(step)):
+    for number, (key, value) in enumerate(Guesser(install, index).guesses(step)):
         if number >= limit:
             break
-        trial = install.with_own(_own_with(install, guess))
+        trial = replace(install, own=_own_with(install, key, value))
         quick = trial.render_once().objects
         if len(quick) != len(before.objects) or not _shows(quick[index].body, before.objects[index].body, step):
             continue
@@ -115,14 +106,13 @@ def _parts(step: Step) -> Iterator[Step]:
         yield from map(Step, [step.path] * len(stages), stages, stages[1:])
 
 
-def _own_with(install: Install, guess: "Guess") -> Json:
+def _own_with(install: Install, key: FieldPath, value: Any) -> Json:
     """Only what differs is written. Helm replaces lists whole, and drops an inherited key that is set to null."""
     own, inherited, values = install.own, install.inherited, install.values
-    changed = with_value(values, guess.key, guess.value)
-    for path, _, _ in differences(values, changed):
-        key = path[: next((depth for depth, name in enumerate(path) if isinstance(name, int)), len(path))]
-        value = lookup(changed, key, ABSENT)
-        own = with_value(own, key, None if value is ABSENT and lookup(inherited, key) is not None else value)
+    changed = with_value(values, key, value)
+    for path in (up_to_index(path) for path, _, _ in differences(values, changed)):
+        new = lookup(changed, path, ABSENT)
+        own = with_value(own, path, None if new is ABSENT and lookup(inherited, path) is not None else new)
     return own
 
 
@@ -159,9 +149,7 @@ def _follows(other: Step, step: Step) -> bool:
         return False
     if step.old is ABSENT or step.new is ABSENT:
         mine, theirs = (step.new, other.new) if step.old is ABSENT else (step.old, other.old)
-        is_alike = (
-            (other.old in (ABSENT, None, {}, [])) if step.old is ABSENT else (other.new in (ABSENT, None, {}, []))
-        )
+        is_alike = (other.old if step.old is ABSENT else other.new) in (ABSENT, None, {}, [])
         return is_alike and _scalars(mine) == _scalars(theirs)
     if any(value is ABSENT or isinstance(value, dict | list) for value in (other.old, other.new)):
         return (other.old, other.new) == (step.old, step.new)
@@ -186,32 +174,32 @@ def _middles(old: str, new: str) -> tuple[str, str]:
     return old[head : len(old) - tail], new[head : len(new) - tail]
 
 
-@dataclass(frozen=True)
-class Guess:
-    key: FieldPath
-    value: Any
-    likeness: float
-
-
-@dataclass(frozen=True)
 class Guesser:
-    chart: Chart
-    values: Json
-    resource: Resource
-    template: str
+    """Which values might make the object at `index` take one step. Only rendering can tell."""
 
-    def guesses(self, step: Step) -> list[Guess]:
-        found = [*self._passed_through(step), *self._in_text(step), *self._by_name(step)]
-        context = self._context(step)
-        unique: dict[str, Guess] = {}
-        for guess in sorted(found, key=lambda guess: -guess.likeness - self._closeness(guess.key, step, context)):
-            if not same(lookup(self.values, guess.key, ABSENT), guess.value):
-                outcome = with_value(lookup(self.values, guess.key[:1]), guess.key[1:], guess.value)
-                unique.setdefault(repr((guess.key[0], outcome)), guess)
+    def __init__(self, install: Install, index: int) -> None:
+        rendered, values = install.render(), install.values
+        self.values, self.resource, self.template = values, rendered.objects[index], rendered.templates[index]
+        self._named_in_template = install.chart.references_in(self.template)
+        # Every key at every depth, and those that only the templates know.
+        self._keys = list(subtrees(values))
+        for key in sorted(install.chart.references, key=str):
+            has_room = all(isinstance(lookup(values, key[:length]) or {}, dict) for length in range(len(key)))
+            if has_room and lookup(values, key, ABSENT) is ABSENT:
+                self._keys.append((key, None))
+
+    def guesses(self, step: Step) -> list[tuple[FieldPath, Any]]:
+        """Keys with their new values, the likeliest first."""
+        found, context = [*self._passed_through(step), *self._in_text(step), *self._by_name(step)], self._context(step)
+        unique: dict[str, tuple[FieldPath, Any]] = {}
+        for key, value, _ in sorted(found, key=lambda guess: -guess[2] - self._closeness(guess[0], step, context)):
+            if not same(lookup(self.values, key, ABSENT), value):
+                outcome = with_value(lookup(self.values, key[:1]), key[1:], value)
+                unique.setdefault(repr((key[0], outcome)), (key, value))
         return list(unique.values())
 
-    def likely_key(self, path: FieldPath) -> FieldPath | None:
-        """The key whose value shows in the field, judged without rendering."""
+    def likely_key(self, path: FieldPath) -> FieldPath:
+        """The key whose value shows in the field, judged without a trial. Empty if there is none."""
         old = self.resource.get(*path)
         step = Step(path, old, None)
         context, ranked = self._context(step), []
@@ -220,23 +208,9 @@ class Guesser:
             if value not in (None, "", {}, []) and (is_part or str(value) == str(old)):
                 ranked.append((self._closeness(key, step, context) + (not is_part or value == old), key))
         closeness, key = max(ranked, key=lambda pair: pair[0], default=(0, ()))
-        return key if closeness > 2 else None
+        return key if closeness > 2 else ()
 
-    @cached_property
-    def _keys(self) -> list[tuple[FieldPath, Any]]:
-        """Every key at every depth, and those that only the templates know."""
-        found = list(_subtrees(self.values, ()))
-        unset = (key for key in self.chart.references if key and lookup(self.values, key, ABSENT) is ABSENT)
-        fitting = (
-            key for key in unset if all(isinstance(lookup(self.values, key[:n]) or {}, dict) for n in range(len(key)))
-        )
-        return found + [(key, None) for key in sorted(fitting, key=str)]
-
-    @cached_property
-    def _named_in_template(self) -> set[FieldPath]:
-        return self.chart.references_in(self.template)
-
-    def _passed_through(self, step: Step) -> Iterator[Guess]:
+    def _passed_through(self, step: Step) -> Iterator[_Guess]:
         """A map or list of the values that is in the object, whole or beside what the template adds."""
         for length in range(len(step.path) - 1, -1, -1):
             rendered, rest = self.resource.get(*step.path[:length]), step.path[length:]
@@ -245,30 +219,30 @@ class Guesser:
                     shown = {name: item for name, item in value.items() if name != "enabled" and item is not None}
                     holds = step.old is ABSENT or rest[0] in shown
                     if shown and holds and all(rendered.get(name, ABSENT) == shown[name] for name in shown):
-                        yield Guess(key, step.at(rest).done_to(value), _SAME_SUBTREE - len(rest) / 4)
+                        yield key, step.at(rest).done_to(value), _SAME_SUBTREE - len(rest) / 4
                 elif isinstance(value, list) and isinstance(rendered, list) and value and value[0] in rendered:
                     index = int(rest[0]) - rendered.index(value[0])
                     if 0 <= index < len(value) or (step.old is ABSENT and len(rest) == 1):
                         inner = step.at((max(index, 0), *rest[1:]))
-                        yield Guess(key, inner.done_to(value), _SAME_SUBTREE - len(rest) / 4)
+                        yield key, inner.done_to(value), _SAME_SUBTREE - len(rest) / 4
 
-    def _in_text(self, step: Step) -> Iterator[Guess]:
+    def _in_text(self, step: Step) -> Iterator[_Guess]:
         """A scalar that is the field, or a part of its text."""
         if step.old is ABSENT or isinstance(step.old, dict | list):
             return
-        old, new = _text(step.old), _text(step.new)
+        old, new = scalar_text(step.old), scalar_text(step.new)
         for key, value in self._keys:
             if isinstance(value, dict | list) or value in (None, ""):
                 continue
-            if _text(value) == old:
-                yield Guess(key, _typed_like(value, step.new, step.old), _SAME_SCALAR)
+            if (text := scalar_text(value)) == old:
+                yield key, _typed_like(value, step.new, step.old), _SAME_SCALAR
                 if step.new is ABSENT:
-                    yield Guess(key, "", _PART_OF_TEXT)
-            elif isinstance(step.new, str) and (part := _replacement(_text(value).strip(), old, new)) is not None:
-                whole = _text(value).replace(_text(value).strip(), part)
-                yield Guess(key, _typed_like(value, whole, ""), _PART_OF_TEXT + min(len(_text(value)), 8) / 8)
+                    yield key, "", _PART_OF_TEXT
+            elif isinstance(step.new, str) and (part := _replacement(text.strip(), old, new)) is not None:
+                whole = text.replace(text.strip(), part)
+                yield key, _typed_like(value, whole, ""), _PART_OF_TEXT + min(len(text), 8) / 8
 
-    def _by_name(self, step: Step) -> Iterator[Guess]:
+    def _by_name(self, step: Step) -> Iterator[_Guess]:
         """A key that is named like the field or like one above it, whatever it holds now."""
         wanted = step.done_to(self.resource.body)
         for length in range(len(step.path), 0, -1):
@@ -279,14 +253,12 @@ class Guesser:
                 if words & _words(key[-1]) and (value in (None, "") or _shape(value) == _shape(whole) or rest):
                     likeness = _FITTING_NAME + 2 * (words <= _words(key[-1])) - len(rest) / 4
                     for rank, form in enumerate(_forms(value, whole, step.at(rest))):
-                        yield Guess(key, form, likeness - rank / 2)
+                        yield key, form, likeness - rank / 2
         for key, value in self._keys:
             if value in (None, "") and step.new is not ABSENT and not isinstance(step.new, dict | list):
-                yield Guess(key, _changed_token(step), _ANY_EMPTY_KEY + 6 * (key[-1] == _image_part(step)))
-            elif (
-                isinstance(value, dict) and step.new is ABSENT and (name := lookup(step.old, ("name",))) in list(value)
-            ):
-                yield Guess((*key, name), ABSENT, _SAME_SCALAR)
+                yield key, _changed_token(step), _ANY_EMPTY_KEY + 6 * (key[-1] == _image_part(step))
+            elif isinstance(value, dict) and step.new is ABSENT and (name := lookup(step.old, ("name",))) in [*value]:
+                yield (*key, name), ABSENT, _SAME_SCALAR
 
     def _context(self, step: Step) -> set[str]:
         names = (self.resource.get(*step.path[:length], "name", default="") for length in range(1, len(step.path) + 1))
@@ -320,23 +292,12 @@ def _forms(current: Any, whole: Any, inner: Step) -> Iterator[Any]:
             yield {**(current or {}), **entries}
 
 
-def _subtrees(data: Any, path: FieldPath) -> Iterator[tuple[FieldPath, Any]]:
-    children = data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ()
-    for step, child in children:
-        yield (*path, step), child
-        yield from _subtrees(child, (*path, step))
-
-
 def _words(name: Any) -> set[str]:
     return {word.lower().removesuffix("s") for word in _WORD.findall(name)} if isinstance(name, str) else set()
 
 
 def _shape(value: Any) -> type | None:
     return type(value) if isinstance(value, dict | list) else None
-
-
-def _text(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _typed_like(current: Any, new: Any, old: Any) -> Any:

@@ -15,10 +15,11 @@ from lads._clients.git import fetched, files_at
 from lads._clients.network import without_credentials
 from lads._sources.changes import with_value
 from lads._sources.tree import MAX_FILE_BYTES, Tree, is_inside, joined
-from lads._sources.units import Setting, Unchecked
+from lads._sources.units import Context, Unchecked
 from lads._sources.yaml_documents import Document, documents
+from lads._sources.yaml_writing import as_json
 from lads._values.errors import InputError, ServiceError
-from lads._values.objects import ABSENT, FieldPath, Json, Resource, leaves, lookup
+from lads._values.objects import ABSENT, FieldPath, Json, Location, Resource, leaves, lookup
 from lads._values.results import Violation
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
@@ -65,6 +66,15 @@ class Layer:
         items = self.data.get(key)
         return [(i, item) for i, item in enumerate(items if isinstance(items, list) else ()) if isinstance(item, dict)]
 
+    def locate(self, path: FieldPath) -> Location:
+        return self.document.locate(path) if self.document else Location(self.file)
+
+    def with_value(self, tree: Tree, path: FieldPath, value: Any) -> Tree:
+        return tree.with_data(self.file, 0, with_value(self.data, path, value))
+
+    def with_item(self, tree: Tree, path: FieldPath, item: Any) -> Tree:
+        return self.with_value(tree, path, [*(lookup(self.data, path) or ()), item])
+
 
 def kustomization_in(tree: Tree, folder: str) -> str | None:
     return next((file for name in FILE_NAMES if tree.is_file(file := joined(folder, name))), None)
@@ -73,12 +83,12 @@ def kustomization_in(tree: Tree, folder: str) -> str | None:
 class Stack:
     """An overlay with all it includes. Plugins, and remotes that cannot be had, are `left_out` of `copy`.
 
-    Files of resources are `unparsed`: Kustomize is left to find out whether one is broken. With no `setting`, nothing
+    Files of resources are `unparsed`: Kustomize is left to find out whether one is broken. With no `context`, nothing
     is fetched. `depth` counts the remotes that led here.
     """
 
-    def __init__(self, tree: Tree, folder: str, setting: Setting | None = None, depth: int = 0) -> None:
-        self.tree, self._setting, self._depth = tree, setting, depth
+    def __init__(self, tree: Tree, folder: str, context: Context | None = None, depth: int = 0) -> None:
+        self.tree, self._context, self._depth = tree, context, depth
         self.copy: dict[str, bytes] = {}
         self.files: dict[str, None] = {}
         self.violations: list[Violation] = []
@@ -110,7 +120,7 @@ class Stack:
             violations += more
         for layer in self.layers if self.left_out else ():
             if layer.document and (file := kustomization_in(self.tree, layer.folder)):
-                copy[file] = json.dumps(self._with_targets(layer, json.loads(copy[file])), ensure_ascii=False).encode()
+                copy[file] = as_json(self._with_targets(layer, json.loads(copy[file])))
         return copy, list(dict.fromkeys(violations))
 
     def _with_targets(self, layer: Layer, data: Json) -> Json:
@@ -152,23 +162,23 @@ class Stack:
             kept = with_value(kept, path, ABSENT)
         if document:
             # Kustomize gets what was checked here, so no difference between two parsers can hide a path.
-            self.copy[name] = json.dumps({"resources": [], **kept} if dropped else kept, ensure_ascii=False).encode()
+            self.copy[name] = as_json({"resources": [], **kept} if dropped else kept)
         return layer
 
     def _mount(self, layer: Layer, target: str) -> _Reason | None:
         """Adds a remote base or file to the copy, checked like the repo's own."""
         what = f"the remote {_shown(target)}"
-        if not self._setting or self._depth >= _MAX_REMOTE_DEPTH:
+        if not self._context or self._depth >= _MAX_REMOTE_DEPTH:
             return what, "it is not fetched"
-        if not (found := remote(self._setting, target)).files:
-            return what, f"it is not fetched, since {found.refusal}"
-        tree = Tree(Path(os.devnull), found.files, sealed=True)
-        home = joined(layer.folder, f".remote-{len(self._mounts)}")
+        if isinstance(found := _remote(self._context, target), str):
+            return what, f"it is not fetched, since {found}"
+        files, path = found
+        tree, home = Tree(Path(os.devnull), files, sealed=True), joined(layer.folder, f".remote-{len(self._mounts)}")
         try:
-            if tree.is_file(path := tree.resolve(found.path)):
+            if tree.is_file(path := tree.resolve(path)):
                 self.copy[joined(home, path)] = tree.data(path)
             else:
-                inner = Stack(tree, path, self._setting, self._depth + 1)
+                inner = Stack(tree, path, self._context, self._depth + 1)
                 self.copy |= {joined(home, name): data for name, data in inner.copy.items()}
                 self.left_out += [replace(each, file=layer.file) for each in inner.left_out]
                 self.reads_files_above |= inner.reads_files_above
@@ -179,37 +189,35 @@ class Stack:
 
     def _follow(self, layer: Layer, keys: tuple[str, ...], target: str, above: tuple[str, ...]) -> _Reason | None:
         """Adds what a reference names to the copy, or says what is left out and why."""
-        if keys[-1] in (*_PLUGINS, "patchesstrategicmerge") and ("\n" in target or target.startswith("{")):
-            return self._plugins(layer, documents(target, layer.file), above) if keys[-1] in _PLUGINS else None
+        tree, key = self.tree, keys[-1]
+        if key in (*_PLUGINS, "patchesstrategicmerge") and ("\n" in target or target.startswith("{")):
+            return self._plugins(layer, documents(target, layer.file), above) if key in _PLUGINS else None
         if _REMOTE.search(target):
             return f"the remote {_shown(target)}", "only remote resources, bases and components are fetched"
         name = joined(layer.folder, target)
         if posixpath.isabs(name) or is_inside(name, ".."):
-            raise InputError(f"{layer.file} names {target}, which is outside {self.tree.root}. Name a wider --repo")
-        real = self.tree.resolve(name)
-        if self.tree.is_folder(real) and keys[-1] in _PLUGINS:
-            return f"the plugin folder {target}", _NOT_RUN
-        if self.tree.is_folder(real):
-            if keys[-1] in _RESOURCES and name not in above and kustomization_in(self.tree, name):
+            raise InputError(f"{layer.file} names {target}, which is outside {tree.root}. Name a wider --repo")
+        if tree.is_folder(real := tree.resolve(name)):
+            if key in _PLUGINS:
+                return f"the plugin folder {target}", _NOT_RUN
+            if key in _RESOURCES and name not in above and kustomization_in(tree, name):
                 layer.below.append(self._layer(name, above))
             else:
                 self.missing += [joined(real, file) for file in FILE_NAMES]
             self.copy.setdefault(joined(name, ".keep"), b"")
-        elif self.tree.is_file(real):
+        elif not tree.is_file(real):
+            self.missing.append(real)
+        else:
             self.reads_files_above |= not is_inside(name, layer.folder)
-            if keys[-1] in _RAW:
-                self.files[real], self.copy[name] = None, self.tree.data(real)
-                return None
-            if keys[-1] in _RESOURCES:
-                self.files[real], self.copy[name] = None, self.tree.text(real).encode()
+            if key in _RAW:
+                self.files[real], self.copy[name] = None, tree.data(real)
+            elif key in _RESOURCES:
+                self.files[real], self.copy[name] = None, tree.text(real).encode()
                 self.unparsed.append(name)
                 layer.below.append(real)
-                return None
-            parsed = self._add_yaml(name)
-            if keys[-1] in _PLUGINS:
-                return self._plugins(layer, parsed, above)
-        else:
-            self.missing.append(real)
+            else:
+                parsed = self._add_yaml(name)
+                return self._plugins(layer, parsed, above) if key in _PLUGINS else None
         return None
 
     def _plugins(self, layer: Layer, parsed: list[Document], above: tuple[str, ...]) -> _Reason | None:
@@ -232,10 +240,9 @@ class Stack:
 
 def _sound_part(tree: Tree, file: str) -> tuple[bytes, list[Violation]]:
     """Without the documents that do not parse, so that the rest still renders."""
-    parsed, text = tree.documents(file), tree.text(file)
-    if violations := [violation for document in parsed for violation in document.violations()]:
-        text = "\n---\n".join(json.dumps(document.data(), ensure_ascii=False) for document in parsed if document.root)
-    return text.encode(), violations
+    if not (violations := tree.violations(file)):
+        return tree.text(file).encode(), []
+    return b"\n---\n".join(as_json(document.data()) for document in tree.documents(file) if document.root), violations
 
 
 def _holds_only_definitions(data: bytes) -> bool:
@@ -254,52 +261,45 @@ def _references(data: Any) -> Iterator[tuple[FieldPath, tuple[str, ...], str]]:
             yield path, keys, value.split("=", 1)[-1] if keys[-1] == "files" else value
 
 
-@dataclass(frozen=True)
-class Remote:
-    """`path` is the file or folder among `files` that is meant. With no files, `refusal` says why."""
-
-    files: dict[str, bytes] = field(default_factory=dict)
-    path: str = ""
-    refusal: str = ""
-
-
 @functools.lru_cache(maxsize=32)
-def remote(setting: Setting, target: str) -> Remote:
+def _remote(context: Context, target: str) -> tuple[dict[str, bytes], str] | str:
+    """The files, from a host that the user allows, and which of them is meant; or else why there are none."""
     url = re.sub(r"^(?i:github\.com)[:/]", "https://github.com/", target.removeprefix("git::"))
     address, _, query = re.sub(r"^([\w.-]+@[\w.-]+)[:/]", r"ssh://\1/", url).partition("?")
     revision = next((values[0] for key, values in parse_qs(query).items() if key in ("ref", "version")), "")
     parts = _REPOSITORY.fullmatch(address)
     try:
-        _check_allowed(setting, address)
+        _check_allowed(context, address)
         if not parts or (address.startswith("http") and not revision and re.search(r"\.(ya?ml|json)$", address)):
-            return Remote({"file.yaml": _downloaded(setting, url)}, "file.yaml")
-        return Remote(_cloned(setting, parts[1] + parts[2], revision or "HEAD"), parts[3].strip("/") or ".")
+            return {"file.yaml": _downloaded(context, url)}, "file.yaml"
+        files = _cloned(context, parts[1] + parts[2], revision or "HEAD")
+        return (files, parts[3].strip("/") or ".") if files else "it holds no files"
     except (InputError, ServiceError) as error:
-        return Remote(refusal=without_credentials(str(error)))
+        return without_credentials(str(error))
 
 
-def _check_allowed(setting: Setting, url: str) -> None:
-    if not setting.options.allows(url, ("http", "https", "ssh")):
+def _check_allowed(context: Context, url: str) -> None:
+    if not context.options.allows(url, ("http", "https", "ssh")):
         host = re.sub(r"^\w+://([^/]*@)?|[/?].*", "", url)
         raise InputError(f"{host or 'its host'} is not allowed with --chart-host")
-    if setting.cache.offline:
+    if context.cache.offline:
         raise InputError("--offline forbids it")
 
 
 @functools.lru_cache(maxsize=8)
-def _cloned(setting: Setting, url: str, revision: str) -> dict[str, bytes]:
-    with fetched(setting.cache, url, revision) as folder:
+def _cloned(context: Context, url: str, revision: str) -> dict[str, bytes]:
+    with fetched(context.cache, url, revision) as folder:
         return files_at(folder, "FETCH_HEAD")
 
 
-def _downloaded(setting: Setting, url: str) -> bytes:
+def _downloaded(context: Context, url: str) -> bytes:
     import httpx
 
     try:
         for _ in range(_MAX_REDIRECTS):
             with httpx.stream("GET", url, timeout=_SECONDS) as response:
                 if response.next_request:
-                    _check_allowed(setting, url := str(response.next_request.url))
+                    _check_allowed(context, url := str(response.next_request.url))
                     continue
                 if not response.is_success:
                     raise ServiceError(f"its server answered {response.status_code}")

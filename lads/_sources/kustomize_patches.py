@@ -37,6 +37,14 @@ class Origin:
     written: Written | None = None
     layers: tuple[Layer, ...] = ()
 
+    def generators(self, *layers: Layer) -> Iterator[tuple[Layer, FieldPath, Json]]:
+        """The entries of these layers that make the object or merge into it."""
+        key = GENERATORS.get(self.kind, "")
+        for layer in layers:
+            yield from (
+                (layer, (key, at), entry) for at, entry in layer.entries(key) if entry.get("name") in self.names
+            )
+
 
 def origins_of(stack: Stack) -> list[Origin]:
     return _through(stack, stack.top, [])
@@ -90,15 +98,11 @@ class Snippet:
     holder: Document | None = None
     string_path: FieldPath = ()
 
-    @property
-    def file(self) -> str:
-        return self.document.file
-
     def data(self) -> Any:
         return self.document.data()
 
     def field(self, path: FieldPath) -> SourceField | None:
-        return None if self.holder else SourceField(self.file, path, self.document.index)
+        return None if self.holder else SourceField(self.document.file, path, self.document.index)
 
     def locate(self, path: FieldPath) -> Location:
         inner = self.document.locate(path)
@@ -107,21 +111,23 @@ class Snippet:
         outer = self.holder.locate(self.string_path)
         key_line = self.holder.text.split("\n")[(outer.line or 1) - self.holder.first_line]
         is_literal = key_line.partition(" #")[0].rstrip("+-0123456789 ").endswith("|")
-        return Location(self.file, (outer.line or 0) + (inner.line or 0)) if is_literal else outer
+        return Location(self.document.file, (outer.line or 0) + (inner.line or 0)) if is_literal else outer
 
     def with_data(self, tree: Tree, data: Any) -> Tree:
-        return self._with_text(tree, rewrite(self._text(tree), self.file, self.document.index, data))
+        return self._with_text(tree, rewrite(self._text(tree), self.document.file, self.document.index, data))
 
     def with_edit(self, tree: Tree, path: FieldPath, edit: Edit) -> Tree:
-        return self._with_text(tree, splice(self._text(tree), SourceField(self.file, path, self.document.index), edit))
+        return self._with_text(
+            tree, splice(self._text(tree), SourceField(self.document.file, path, self.document.index), edit)
+        )
 
     def _text(self, tree: Tree) -> str:
-        return str(lookup(self.holder.data(), self.string_path)) if self.holder else tree.text(self.file)
+        return str(lookup(self.holder.data(), self.string_path)) if self.holder else tree.text(self.document.file)
 
     def _with_text(self, tree: Tree, text: str) -> Tree:
         if not self.holder:
-            return tree.with_text(self.file, text)
-        place = SourceField(self.file, self.string_path, self.holder.index)
+            return tree.with_text(self.document.file, text)
+        place = SourceField(self.document.file, self.string_path, self.holder.index)
         return tree.with_edit(place, Edit("set", place, text))
 
 
@@ -258,55 +264,34 @@ def _matches(pattern: Any, name: str) -> bool:
         return False
 
 
-@dataclass(frozen=True)
-class GeneratedKey:
-    """`path` is that of the literal, or of the entry that names the file. A whole file's location has no line."""
-
-    layer: Layer
-    path: FieldPath
-    location: Location
-
-
-def generators_of(layer: Layer, origin: Origin) -> list[tuple[FieldPath, Json]]:
-    key = GENERATORS.get(origin.kind, "")
-    return [((key, index), entry) for index, entry in layer.entries(key) if entry.get("name") in origin.names]
-
-
-def generated_key(tree: Tree, origin: Origin, key: str) -> GeneratedKey | None:
-    """The place that wins."""
-    for layer in reversed(origin.layers):
-        for path, generator in generators_of(layer, origin):
-            for found in _places(tree, layer, path, generator, key):
-                return found
-    return None
+def generated_keys(tree: Tree, origin: Origin, key: str) -> Iterator[tuple[Layer, FieldPath, Location]]:
+    """Each literal, or entry that names a file, that sets a key, and where its value is. The first wins."""
+    for layer, path, generator in origin.generators(*reversed(origin.layers)):
+        for way in ("literals", "files", "envs"):
+            for index, item in enumerate(map(str, generator.get(way) or ())):
+                place = (*path, way, index)
+                if way == "literals" and item.partition("=")[0] == key:
+                    yield layer, place, layer.locate(place)
+                elif way == "files" and (item.partition("=")[0] if "=" in item else posixpath.basename(item)) == key:
+                    yield layer, place, Location(tree.resolve(item.split("=", 1)[-1], layer.folder))
+                elif way == "envs" and tree.is_file(file := tree.resolve(item, layer.folder)):
+                    for number, line in enumerate(tree.text(file).split("\n"), 1):
+                        if line.lstrip().startswith(f"{key}="):
+                            yield layer, place, Location(file, number)
 
 
-def _places(tree: Tree, layer: Layer, path: FieldPath, generator: Json, key: str) -> Iterator[GeneratedKey]:
-    for way in ("literals", "files", "envs"):
-        for index, item in enumerate(map(str, generator.get(way) or ())):
-            place = (*path, way, index)
-            if way == "literals" and item.partition("=")[0] == key and layer.document:
-                yield GeneratedKey(layer, place, layer.document.locate(place))
-            elif way == "files" and (item.partition("=")[0] if "=" in item else posixpath.basename(item)) == key:
-                yield GeneratedKey(layer, place, Location(tree.resolve(item.split("=", 1)[-1], layer.folder)))
-            elif way == "envs" and tree.is_file(file := tree.resolve(item, layer.folder)):
-                for number, line in enumerate(tree.text(file).split("\n"), 1):
-                    if line.lstrip().startswith(f"{key}="):
-                        yield GeneratedKey(layer, place, Location(file, number))
-
-
-def changed_in_place(tree: Tree, origin: Origin, found: GeneratedKey, step: Step) -> Tree:
-    key, way, file = str(step.path[1]), found.path[2], found.location.file
+def changed_in_place(tree: Tree, origin: Origin, step: Step, layer: Layer, path: FieldPath, place: Location) -> Tree:
     value = step.new if step.new is ABSENT else _plain_text(origin, step.new)
-    if way == "envs":
-        lines, index = tree.text(file).split("\n"), (found.location.line or 1) - 1
+    if path[2] == "envs":
+        lines, index = tree.text(place.file).split("\n"), (place.line or 1) - 1
         lines[index : index + 1] = [] if value is ABSENT else [f"{lines[index].partition('=')[0]}={value}"]
-        return tree.with_text(file, "\n".join(lines))
-    if way == "files" and value is not ABSENT:
-        return tree.with_text(file, value.replace("\r\n", "\n"))
-    quote = str(lookup(found.layer.data, found.path)).partition("=")[2][:1]
-    literal = value if value is ABSENT else _literal(key, value, quote if quote in "'\"" else "")
-    return tree.with_data(found.layer.file, 0, with_value(found.layer.data, found.path, literal))
+        return tree.with_text(place.file, "\n".join(lines))
+    if value is ABSENT:
+        return layer.with_value(tree, path, ABSENT)
+    if path[2] == "files":
+        return tree.with_text(place.file, value.replace("\r\n", "\n"))
+    quote = str(lookup(layer.data, path)).partition("=")[2][:1]
+    return layer.with_value(tree, path, _literal(str(step.path[1]), value, quote if quote in "'\"" else ""))
 
 
 def merged_in(tree: Tree, origin: Origin, top: Layer, step: Step) -> Iterator[Way]:
@@ -319,12 +304,11 @@ def merged_in(tree: Tree, origin: Origin, top: Layer, step: Step) -> Iterator[Wa
             return
         tree = tree.with_text(tree.resolve(name, top.folder), value)
         way, item = "files", name if name == key else f"{key}={name}"
-    for path, generator in generators_of(top, origin):
-        items = [*(generator.get(way) or ()), item]
-        yield partial(tree.with_data, top.file, 0, with_value(top.data, (*path, way), items))
+    for _, path, _ in origin.generators(top):
+        yield partial(top.with_item, tree, (*path, way), item)
     for namespace in ({}, {"namespace": origin.namespace}):
         generator = {"name": origin.names[0], **namespace, "behavior": "merge", way: [item]}
-        yield partial(tree.with_data, top.file, 0, {**top.data, kind: [*(top.data.get(kind) or ()), generator]})
+        yield partial(top.with_item, tree, (kind,), generator)
 
 
 def _literal(key: str, value: str, quote: str = "") -> str:

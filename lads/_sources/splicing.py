@@ -93,16 +93,11 @@ def _changed_where_written(steps: list[Step], text: str, step: Step) -> str:
     elif entry and step.new is ABSENT:
         ways = [layout.delete(home, entry)]
     elif entry:
-        is_text = entry.value.kind == "scalar" and isinstance(step.old, str) and isinstance(step.new, str)
-        ways = [*(layout.string_changes(entry.value, step.new) if is_text else ()), layout.put(home, entry, step.new)]
+        ways = [*layout.string_changes(entry.value, step.new), layout.put(home, entry, step.new)]
     else:
         # A map that is only an alias can take a key of its own beside a merge.
         ways = [] if parent.target and home.kind == "map" else [layout.insert(home, key, step.new)]
-    for way in ways:
-        with contextlib.suppress(YamlError):
-            if (result := parse(way)) and same(lookup(result.data(), above), wanted):
-                return way
-    return _changed(text, step)
+    return next((way for way in ways if _reads_as(way, wanted, above)), None) or _changed(text, step)
 
 
 def _with_document(text: str, document: Document, new: str) -> str:
@@ -124,11 +119,17 @@ def _root(text: str) -> Node:
     return root
 
 
+def _reads_as(text: str, wanted: Any, path: FieldPath = ()) -> bool:
+    try:
+        return (root := parse(text)) is not None and same(lookup(root.data(), path), wanted)
+    except YamlError:
+        return False
+
+
 def _first_right(texts: Iterable[str], wanted: Any, path: FieldPath) -> str:
     for text in texts:
-        with contextlib.suppress(YamlError):
-            if (root := parse(text)) and same(root.data(), wanted):
-                return text
+        if _reads_as(text, wanted):
+            return text
     raise EditError(f"{dotted(path)} is written in a way that cannot be changed safely; replace its text instead")
 
 
@@ -156,9 +157,9 @@ def _attempts(text: str, path: FieldPath, old: Any, new: Any) -> Iterator[str]:
         repeated = isinstance(step, str) and sum(other.name == step for other in parent.entries) > 1
         yield from _attempts(text, path, old, new) if repeated else [text]
         return
-    if entry and entry.value.kind == "scalar" and isinstance(old, str) and isinstance(new, str):
+    if entry:
         yield from layout.string_changes(entry.value, new)
-    for manner in (layout, layout.on_single_lines()):
+    for manner in layout.manners:
         yield manner.put(parent, entry, new) if entry else manner.insert(parent, step, new)
 
 
@@ -193,7 +194,7 @@ def _unshared(text: str, path: FieldPath, removes: bool, inserts: bool = False, 
 def _unsharing_step(text: str, path: FieldPath, removes: bool, replaces: bool) -> list[str]:
     node = root = _root(text)
     layout = Layout.of(text, root)
-    manners = (layout, layout.on_single_lines())
+    manners = layout.manners
     for depth, step in enumerate(path):
         last = depth == len(path) - 1
         entry = _own_entry(node, step)
@@ -216,16 +217,13 @@ def _unsharing_step(text: str, path: FieldPath, removes: bool, replaces: bool) -
 def _hand_over(manners: Iterable[Layout], root: Node, changing: Iterable[Node]) -> list[str]:
     """An anchor on something that is about to change moves, with the old value, to its first user."""
     anchored = {node for node in changing if node.anchor}
+    first_uses = {next((node for node in root.walk() if node.target is target), None) for target in anchored}
     for parent in root.walk() if anchored else ():
         for entry in parent.entries:
-            if (target := entry.value.target) in anchored and target and _is_first_use(root, entry.value):
+            if entry.value in first_uses and (target := entry.value.target):
                 texts = (manner.put(parent, entry, target.data(), target.anchor) for manner in manners)
                 return [Layout(text, Style()).without_anchor(target) for text in texts]
     return []
-
-
-def _is_first_use(root: Node, alias: Node) -> bool:
-    return next(node for node in root.walk() if node.target is alias.target) is alias
 
 
 def _unmerged(manners: tuple[Layout, Layout], parent: Node, merge: Entry) -> list[str]:

@@ -10,7 +10,7 @@ import subprocess
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from filelock import BaseFileLock
@@ -18,10 +18,11 @@ from filelock import BaseFileLock
 from lads._clients.git import unignored_files
 from lads._sources.splicing import rewrite, splice, through_anchors
 from lads._sources.text import decode, encode_like, is_text
-from lads._sources.yaml_documents import Document, documents
+from lads._sources.yaml_documents import Document, documents, maps_of
 from lads._values.edits import Edit, SourceField
 from lads._values.errors import EditError, InputError, ServiceError
-from lads._values.objects import Location
+from lads._values.objects import Json, Location
+from lads._values.results import Violation
 
 MAX_FILE_BYTES = 16_000_000
 MAX_FILES = 50_000
@@ -88,6 +89,9 @@ class Tree:
             return True
         return path not in self.originals and os.path.isfile(self.root / path)  # noqa: PTH113
 
+    def exists(self, path: str) -> bool:
+        return self.is_file(path) or self.is_folder(path)
+
     def walk(self, folder: str, strict: bool = True) -> Iterator[str]:
         """The files in a folder, by the names that they have there. Hidden folders are passed over.
 
@@ -128,7 +132,10 @@ class Tree:
         if file in self.inline:
             return self.inline[file]
         if file not in self.originals:
-            self.originals[file] = self._read(file) if self.is_file(file) and file not in self.changes else None
+            data = self.start_of(file) if self.is_file(file) and file not in self.changes else None
+            if data and len(data) > MAX_FILE_BYTES:
+                raise InputError(f"{file} is over {MAX_FILE_BYTES // 1_000_000} MB, which is the limit")
+            self.originals[file] = data
         return self.originals[file]
 
     def data(self, file: str) -> bytes:
@@ -148,6 +155,12 @@ class Tree:
     def documents(self, file: str) -> list[Document]:
         return documents(self.text(file), file)
 
+    def maps(self, file: str) -> list[Json]:
+        return maps_of(self.text(file), file)
+
+    def violations(self, file: str) -> list[Violation]:
+        return [violation for document in self.documents(file) for violation in document.violations()]
+
     def free_name(self, folder: str, stem: str) -> str:
         """A YAML file name that is not taken. An object's name may hold any character, so few are kept."""
         stem = re.sub(r"[^a-z0-9]+", "-", stem.lower()).strip("-")[:100]
@@ -161,8 +174,7 @@ class Tree:
     def with_text(self, file: str, text: str | None) -> "Tree":
         original = self.original(file)
         current = self.text(file) if self.is_file(file) else ""
-        if is_encrypted(current):
-            raise EditError(f"{file} is encrypted with SOPS, and is never edited")
+        self.check_not_owned(Location(file))
         if _marked_lines(current) - _marked_lines(text or ""):
             raise EditError(f"that line of {file} is owned by Flux image automation, and is never edited")
         if "\0" in (text or ""):
@@ -205,12 +217,6 @@ class Tree:
         except OSError as error:
             raise InputError(f"cannot read {file}: {error.strerror}") from error
 
-    def _read(self, file: str) -> bytes:
-        data = self.start_of(file)
-        if len(data) > MAX_FILE_BYTES:
-            raise InputError(f"{file} is over {MAX_FILE_BYTES // 1_000_000} MB, which is the limit")
-        return data
-
 
 Way = Callable[[], Tree]
 """One way to make an edit, worked out only if it is tried. It may raise an EditError."""
@@ -224,8 +230,17 @@ def folder_of(file: str) -> str:
     return posixpath.dirname(file) or "."
 
 
-def is_inside(path: str, folder: str) -> bool:
-    return folder in (".", path) or path.startswith(folder + "/")
+def is_inside(path: str, *folders: str) -> bool:
+    return any(folder in (".", path) or path.startswith(folder + "/") for folder in folders)
+
+
+def folders_with(files: Iterable[str], *names: str) -> list[str]:
+    return list(dict.fromkeys(folder_of(file) for file in files if posixpath.basename(file) in names))
+
+
+def folders_above(path: str) -> list[str]:
+    """The nearest comes first, and the root last."""
+    return [str(folder) for folder in PurePosixPath(path).parents]
 
 
 def is_yaml(file: str) -> bool:
@@ -286,6 +301,10 @@ class _Write:
 
 
 def save(tree: Tree, lock: BaseFileLock) -> None:
+    """Writes all the changes or none, even if lads is killed half way.
+
+    A file is written in place, which is the only way to keep its owner, ACL, attributes and hard links on every system.
+    """
     for file in sorted(tree.changes):
         if file in tree.inline or (tree.sealed and tree.original(file) is None):
             raise InputError(f"{file} came inside the incident, so there is no file to write. Use the diff")

@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -18,7 +19,7 @@ from lads._sources.splicing import append_document, without_document
 from lads._sources.tree import Tree, folder_of, is_inside
 from lads._sources.yaml_documents import Document, plain_documents
 from lads._sources.yaml_writing import to_yaml
-from lads._values.edits import Edit, SourceField
+from lads._values.edits import Edit, SourceField, edited
 from lads._values.errors import EditError
 from lads._values.objects import FieldPath, Json, Location, Ref, Resource
 from lads._values.results import Violation
@@ -51,7 +52,7 @@ class SourceOptions:
 
 
 @dataclass(frozen=True, eq=False)
-class Setting:
+class Context:
     """What all versions of a workspace share. `pinned` keeps the first of each value that a chart makes at random.
 
     If only what some `changed` files bear on is wanted, a rendering may lack other CustomResourceDefinitions.
@@ -126,24 +127,48 @@ class Rendering:
     inputs: tuple[str, ...] = ()
 
     def __add__(self, other: "Rendering") -> "Rendering":
-        return Rendering(
-            *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        return Rendering(**{name: mine + getattr(other, name) for name, mine in vars(self).items()})
 
     def reads(self, file: str) -> bool:
         folders = (folder for chart in self.charts for folder in chart.folders)
-        return file in self.files or any(is_inside(file, path) for path in (*self.inputs, *folders))
+        return file in self.files or is_inside(file, *self.inputs, *folders)
 
 
-@dataclass(frozen=True)
-class Change:
-    """An edit of the object at `index` of a unit's rendering, and the body that it must give."""
+@dataclass(frozen=True, eq=False)
+class Trace(ABC):
+    """The way back to the files from `resource`, which is at `index` of what its source renders from `tree`."""
 
+    tree: Tree
     index: int
     resource: Resource
-    path: FieldPath
-    edit: Edit
-    wanted: Json
+
+    @abstractmethod
+    def locate(self, path: FieldPath) -> Location | None: ...
+
+    @abstractmethod
+    def files(self) -> Iterable[str]:
+        """The most specific layer comes first."""
+
+    @abstractmethod
+    def changed(self, path: FieldPath, edit: Edit, wanted: Json) -> Tree:
+        """Files that have been checked to render `wanted`, which is the body with the edit made; else an EditError."""
+
+    def edited(self, path: FieldPath, edit: Edit) -> Tree:
+        """`changed`, unless something else owns the field, which an override from another file would defy too."""
+        wanted = edited(self.resource.body, path, edit)
+        if "sops" in self.resource.body:
+            raise EditError(f"{self.resource.ref} is encrypted with SOPS, and is never edited")
+        for step in steps_between(self.resource.body, wanted):
+            if isinstance(step.old, str):
+                self.tree.check_not_owned(self.locate(step.path))
+        return self.changed(path, edit, wanted)
+
+    def deleted(self) -> Tree:
+        raise EditError(f"a chart or a generator makes {self.resource.ref}; change the value that makes it")
+
+    def field(self, path: FieldPath) -> SourceField | None:
+        """Where a rendered field is written out as a field of a document."""
+        return None
 
 
 class Unit(Protocol):
@@ -158,31 +183,9 @@ class Unit(Protocol):
 
     def render(self, tree: Tree) -> Rendering: ...
 
-    def locate(self, tree: Tree, index: int, resource: Resource, path: FieldPath) -> Location | None: ...
-
-    def changed(self, tree: Tree, change: Change) -> Tree:
-        """Files that render as asked, which has been checked; else an EditError."""
+    def trace(self, tree: Tree, index: int, resource: Resource) -> Trace: ...
 
     def created(self, tree: Tree, resource: Resource) -> Tree: ...
-
-    def deleted(self, tree: Tree, index: int, resource: Resource) -> Tree:
-        raise EditError(f"a chart or a generator makes {resource.ref}; change the value that makes it")
-
-    def files_behind(self, tree: Tree, index: int, resource: Resource) -> Iterable[str]:
-        """The most specific layer comes first."""
-
-    def checked_change(self, tree: Tree, change: Change) -> Tree:
-        """`changed`, unless something else owns the field, which an override from another file would defy too."""
-        if "sops" in change.resource.body:
-            raise EditError(f"{change.resource.ref} is encrypted with SOPS, and is never edited")
-        for step in steps_between(change.resource.body, change.wanted):
-            if isinstance(step.old, str):
-                tree.check_not_owned(self.locate(tree, change.index, change.resource, step.path))
-        return self.changed(tree, change)
-
-    def source_field(self, tree: Tree, index: int, resource: Resource, path: FieldPath) -> SourceField | None:
-        """Where a rendered field is written out as a field of a document."""
-        return None
 
     def overrides(self, tree: Tree) -> Iterator[Override]:
         yield from ()
@@ -239,10 +242,6 @@ def _written_in(tree: Tree, file: str) -> list[Written]:
     return written_objects(tree.documents(file))
 
 
-def objects_in(data: Any) -> list[Json]:
-    return [body for _, body in _objects(data, ())]
-
-
 def _objects(data: Any, prefix: FieldPath) -> Iterator[tuple[FieldPath, Json]]:
     if not isinstance(data, dict):
         return
@@ -289,31 +288,11 @@ class ManifestFile(Unit):
         parsed = tree.documents(self.name)
         objects = tuple(Resource.of(written.body, self.namespace) for written in written_objects(parsed))
         is_manifest = objects or self.named or _LOOKS_LIKE_MANIFEST.search(tree.text(self.name))
-        violations = tuple(
-            violation
-            for document in parsed
-            for violation in document.violations()
-            if (is_manifest if document.error else objects)
-        )
-        return Rendering(objects, (self.name,), violations)
+        judged = (document for document in parsed if (is_manifest if document.error else objects))
+        return Rendering(objects, (self.name,), tuple(found for document in judged for found in document.violations()))
 
-    def locate(self, tree: Tree, index: int, resource: Resource, path: FieldPath) -> Location:
-        return _written_in(tree, self.name)[index].locate(path)
-
-    def source_field(self, tree: Tree, index: int, resource: Resource, path: FieldPath) -> SourceField:
-        return _written_in(tree, self.name)[index].field(path)
-
-    def changed(self, tree: Tree, change: Change) -> Tree:
-        written = _written_in(tree, self.name)[change.index]
-        if not _is_object(change.wanted):
-            raise EditError("an object must keep its apiVersion, kind and metadata")
-        return tree.with_edit(written.field(change.path), change.edit)
-
-    def files_behind(self, tree: Tree, index: int, resource: Resource) -> list[str]:
-        return [self.name]
-
-    def deleted(self, tree: Tree, index: int, resource: Resource) -> Tree:
-        return _written_in(tree, self.name)[index].deleted(tree)
+    def trace(self, tree: Tree, index: int, resource: Resource) -> Trace:
+        return _ManifestTrace(tree, index, resource, self.name)
 
     def created(self, tree: Tree, resource: Resource) -> Tree:
         text = tree.text(self.name) if tree.is_file(self.name) else ""
@@ -323,9 +302,36 @@ class ManifestFile(Unit):
         return tree.with_text(self.name, append_document(text, self.name, resource.body))
 
 
-def rendered_objects(text: str, namespace: str) -> tuple[Resource, ...]:
-    """The objects in a tool's output."""
-    return tuple(Resource.of(body, namespace) for _, data in plain_documents(text) for body in objects_in(data))
+@dataclass(frozen=True, eq=False)
+class _ManifestTrace(Trace):
+    file: str
+
+    @property
+    def _written(self) -> Written:
+        return _written_in(self.tree, self.file)[self.index]
+
+    def locate(self, path: FieldPath) -> Location:
+        return self._written.locate(path)
+
+    def field(self, path: FieldPath) -> SourceField:
+        return self._written.field(path)
+
+    def files(self) -> list[str]:
+        return [self.file]
+
+    def changed(self, path: FieldPath, edit: Edit, wanted: Json) -> Tree:
+        if not _is_object(wanted):
+            raise EditError("an object must keep its apiVersion, kind and metadata")
+        return self.tree.with_edit(self.field(path), edit)
+
+    def deleted(self) -> Tree:
+        return self._written.deleted(self.tree)
+
+
+def rendered_objects(text: str, namespace: str) -> Iterator[tuple[Resource, str]]:
+    """The objects in a tool's output, each with the text of its document."""
+    for part, data in plain_documents(text):
+        yield from ((Resource.of(body, namespace), part) for _, body in _objects(data, ()))
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,23 @@ from lads._sources.helm_charts import FETCHED, ChartFile, chart_file, fetched_fi
 from lads._sources.helm_release import Release
 from lads._sources.opening import Selection, is_loose, passed_over, tree_of, units_of
 from lads._sources.text import decode, file_diff, file_patch
-from lads._sources.tree import Tree, folder_of, is_inside, is_text_file, is_yaml, joined, save, visible_files
+from lads._sources.tree import (
+    Tree,
+    folder_of,
+    folders_above,
+    is_inside,
+    is_text_file,
+    is_yaml,
+    joined,
+    save,
+    visible_files,
+)
 from lads._sources.units import (
+    Context,
     IgnoredValue,
     ManifestFile,
     Override,
     Rendering,
-    Setting,
     SourceOptions,
     Unchecked,
     Unit,
@@ -33,8 +43,6 @@ from lads._values.incidents import InlineSource, PathSource, Source
 from lads._values.objects import ABSENT, FieldPath, Location, Ref, Resource
 from lads._values.results import Violation
 
-__all__ = ["ChartFile", "IgnoredValue", "Override", "Selection", "SourceOptions", "Unchecked", "Workspace"]
-
 MAX_OBJECTS = 10_000
 _DEFAULTS = SourceOptions()
 
@@ -42,7 +50,7 @@ _DEFAULTS = SourceOptions()
 @dataclass(frozen=True, eq=False)
 class Workspace:
     _tree: Tree
-    _setting: Setting
+    _context: Context
     _renderings: dict[Unit, Rendering]
     _opened: dict[Unit, Rendering]
     _named: tuple[str, ...] = ()
@@ -51,24 +59,23 @@ class Workspace:
     def empty(cls, namespace: str, cache: Cache, root: Path | None = None) -> "Workspace":
         """With nothing rendered, and no repo behind it but `root`, for `with_source` to fill."""
         tree = tree_of(root, ()) if root else Tree(Path(os.devnull), sealed=True)
-        return cls(tree, Setting(tree, namespace, cache, _DEFAULTS), {}, {})
+        return cls(tree, Context(tree, namespace, cache, _DEFAULTS), {}, {})
 
     @classmethod
     def open(
         cls, root: Path, sources: Sequence[Source], namespace: str, cache: Cache, options: SourceOptions = _DEFAULTS
     ) -> "Workspace":
-        setting = Setting(tree_of(root, sources), namespace, cache, options)
-        units = units_of(sources, setting)
-        named = (setting.opened.resolve(source.path) for source in sources if isinstance(source, PathSource))
-        return cls._of(units, setting, tuple(named))
+        context = Context(tree_of(root, sources), namespace, cache, options)
+        units = units_of(sources, context)
+        named = (context.opened.resolve(source.path) for source in sources if isinstance(source, PathSource))
+        return cls._of(units, context, tuple(named))
 
     @classmethod
     def select(cls, root: Path, selection: Selection, cache: Cache, options: SourceOptions = _DEFAULTS) -> "Workspace":
         """Of any number of environments. Changed files may lead to no object at all."""
-        setting = Setting(
-            tree_of(root, ()), "default", cache, options, frozenset(selection.paths if selection.changed else ())
-        )
-        return cls._of(selection.units(setting), setting, tuple(selection.files(setting)), selection.changed)
+        changed = frozenset(selection.paths if selection.changed else ())
+        context = Context(tree_of(root, ()), "default", cache, options, changed)
+        return cls._of(selection.units(context), context, tuple(selection.files(context)), selection.changed)
 
     @classmethod
     def discover(
@@ -85,25 +92,24 @@ class Workspace:
 
         Objects that are `guessed` from a text may be in another namespace, or in no source. Then all are opened.
         """
-        setting = Setting(tree_of(root, ()), namespace, cache, options.for_live(wanted) if wanted else options)
-        units = sources_of(wanted, setting, guessed) if wanted else []
-        return cls._of(units, setting) if units else cls.open(root, [PathSource(".")], namespace, cache, options)
+        context = Context(tree_of(root, ()), namespace, cache, options.for_live(wanted) if wanted else options)
+        units = sources_of(wanted, context, guessed) if wanted else []
+        return cls._of(units, context) if units else cls.open(root, [PathSource(".")], namespace, cache, options)
 
     @classmethod
     def _of(
-        cls, units: Sequence[Unit], setting: Setting, named: tuple[str, ...] = (), may_be_empty: bool = False
+        cls, units: Sequence[Unit], context: Context, named: tuple[str, ...] = (), may_be_empty: bool = False
     ) -> "Workspace":
-        tree = setting.opened
-        renderings = render_all(_distinct(units), tree)
+        tree = context.opened
+        # A file may be named and also be in a named folder. A chart may be installed twice.
+        distinct = {unit if isinstance(unit, Release) else unit.label: unit for unit in units}
+        renderings = render_all(list(distinct.values()), tree)
         # A chart that a HelmRelease or Application installs is not also a release of its own.
         charts = (chart for unit in renderings if isinstance(unit, Delivery) for chart in renderings[unit].charts)
         installed = {chart.folders[0] for chart in charts if chart.folders}
-        renderings = {
-            unit: rendering
-            for unit, rendering in renderings.items()
-            if not (isinstance(unit, Release) and unit.label in installed)
-        }
-        workspace = cls(tree, setting, renderings, renderings, named)
+        for unit in [unit for unit in renderings if isinstance(unit, Release) and unit.label in installed]:
+            del renderings[unit]
+        workspace = cls(tree, context, renderings, renderings, named)
         if not (workspace.objects or workspace.violations or may_be_empty):
             where = ", ".join(unit.label for unit in renderings) or tree.root
             left_out = "".join(f". Not rendered: {layer}" for layer in workspace.unchecked)
@@ -145,7 +151,7 @@ class Workspace:
     def unchecked(self) -> tuple[Unchecked, ...]:
         """All that is in the sources, or shapes their objects on the cluster, and could not be rendered."""
         found = [each for rendering in self._renderings.values() for each in rendering.unchecked]
-        return tuple(dict.fromkeys((*found, *passed_over(self._setting, self._named, self._opened.values()))))
+        return tuple(dict.fromkeys((*found, *passed_over(self._context, self._named, self._opened.values()))))
 
     @cached_property
     def unresolved_layers(self) -> tuple[str, ...]:
@@ -179,7 +185,7 @@ class Workspace:
         """Every text file under the root that Git does not ignore, and the sources in any case."""
         tree = self._tree
         own = (file for file in (*self.files, *tree.inline, *tree.changes) if is_text_file(tree, file))
-        return tuple(sorted({*filter(tree.is_file, _visible(self._setting)), *own}))
+        return tuple(sorted({*filter(tree.is_file, _visible(self._context)), *own}))
 
     @property
     def fetched_files(self) -> tuple[str, ...]:
@@ -193,12 +199,12 @@ class Workspace:
     def as_written(self) -> "Workspace":
         """The manifests of the sources that failed to render, each read alone."""
         failed = (each for each in self._renderings.values() if each.violations and not each.objects)
-        units = [ManifestFile(file, self._setting.namespace) for each in failed for file in each.files if is_yaml(file)]
-        return self._of(units, self._setting, may_be_empty=True)
+        units = [ManifestFile(file, self._context.namespace) for each in failed for file in each.files if is_yaml(file)]
+        return self._of(units, self._context, may_be_empty=True)
 
     def definitions_of(self, kinds: Sequence[tuple[str, str]]) -> list[Resource]:
         """The CustomResourceDefinitions anywhere under the root that serve one of these (apiVersion, kind)."""
-        return list(definitions_in(self._setting, kinds)) if kinds else []
+        return list(definitions_in(self._context, kinds)) if kinds else []
 
     def read(self, file: str) -> str:
         """`text`, for a path that is not trusted: only `repo_files` and `fetched_files` are given."""
@@ -218,7 +224,7 @@ class Workspace:
 
     def locate(self, ref: Ref, path: FieldPath = ()) -> Location | None:
         for unit, index, resource in self._holders(ref):
-            return unit.locate(self._tree, index, resource, path)
+            return unit.trace(self._tree, index, resource).locate(path)
         return None
 
     def rendered(self, ref: Ref) -> Resource | None:
@@ -231,7 +237,7 @@ class Workspace:
     def sources_of(self, ref: Ref) -> list[str]:
         """The files behind a rendered object, the most specific layer first. `read` gives each."""
         holders = find(self._renderings, ref)
-        files = (file for unit, at, found in holders for file in unit.files_behind(self._tree, at, found))
+        files = (file for unit, at, found in holders for file in unit.trace(self._tree, at, found).files())
         return list(dict.fromkeys(files))
 
     def ignored_values(self) -> tuple[IgnoredValue, ...]:
@@ -241,7 +247,7 @@ class Workspace:
         return tuple(override for unit in self._renderings for override in unit.overrides(self._tree))
 
     def other_environments_changed(self) -> tuple[str, ...]:
-        return tuple(changed_environments(self._setting, self._tree, self._renderings))
+        return tuple(changed_environments(self._context, self._tree, self._renderings))
 
     def apply(self, edits: Sequence[Edit]) -> "Workspace":
         workspace = self
@@ -276,14 +282,13 @@ class Workspace:
             if tree.is_file(file) or self._tree.is_file(file):
                 raise InputError(f"there is already a file {file}")
             tree = replace(tree, inline={**tree.inline, file: source.content.encode(errors="replace")})
-            units: Sequence[Unit] = [ManifestFile(file, self._setting.namespace, named=True)]
+            units: Sequence[Unit] = [ManifestFile(file, self._context.namespace, named=True)]
         else:
-            units = units_of([source], self._setting)
+            units = units_of([source], self._context)
         labels = {unit.label for unit in self._opened}
         opened = self._opened | {unit: unit.render(tree) for unit in units if unit.label not in labels}
-        return replace(self, _tree=tree, _renderings=opened, _opened=opened)._with(
-            replace(tree, changes=self._tree.changes)
-        )
+        unedited = replace(self, _tree=tree, _renderings=opened, _opened=opened)
+        return unedited._with(replace(tree, changes=self._tree.changes))
 
     def patch(self) -> str:
         """For `git apply`. It is `diff`, unless a file is not UTF-8."""
@@ -296,11 +301,11 @@ class Workspace:
         return "".join(file_diff(file, tree.original(file), tree.changes[file]) for file in self.changed_files)
 
     def write(self) -> None:
-        save(self._tree, self._setting.cache.lock("write"))
+        save(self._tree, self._context.cache.lock("write"))
 
     @property
     def _editor(self) -> Editor:
-        return Editor(self._tree, self._renderings, self.files, self._setting.namespace)
+        return Editor(self._tree, self._renderings, self.files, self._context.namespace)
 
     def _editable(self, tree: Tree, path: str) -> str:
         file = tree.resolve(path)
@@ -308,7 +313,7 @@ class Workspace:
             raise EditError(f"{path} is absolute or leads through a link; name the file itself, {file}")
         if ".git" in file.casefold().split("/") or file.startswith(FETCHED) or not file.isprintable():
             raise EditError(f"{path!r} is not a file that may be edited")
-        if tree.is_folder(file) or any(tree.is_file(str(above)) for above in Path(file).parents):
+        if tree.is_folder(file) or any(map(tree.is_file, folders_above(file))):
             raise EditError(f"{path} is a folder, or lies under a file")
         if tree.original(file) is not None and file not in self.original.repo_files:
             raise EditError(f"{path} is not a text file of the repo, or Git ignores it")
@@ -333,8 +338,8 @@ class Workspace:
         beside = {folder_of(host.name) for host in hosts if isinstance(host, ManifestFile)}
         for file in sorted(tree.changes):
             if is_yaml(file) and tree.original(file) is None and not any(r.reads(file) for r in renderings.values()):
-                is_in_folder = is_loose(tree, file) and any(is_inside(file, folder) for folder in self._named)
-                unit = Delivery(ManifestFile(file, self._setting.namespace), self._setting)
+                is_in_folder = is_loose(tree, file) and is_inside(file, *self._named)
+                unit = Delivery(ManifestFile(file, self._context.namespace), self._context)
                 if (is_in_folder or folder_of(file) in beside) and unit.render(tree) != Rendering(files=(file,)):
                     yield unit
 
@@ -349,10 +354,5 @@ class Workspace:
 
 
 @functools.lru_cache(maxsize=4)
-def _visible(setting: Setting) -> tuple[str, ...]:
-    return tuple(visible_files(setting.opened))
-
-
-def _distinct(units: Sequence[Unit]) -> list[Unit]:
-    """A file may be named and also be in a named folder. A chart may be installed twice."""
-    return list({unit if isinstance(unit, Release) else unit.label: unit for unit in units}.values())
+def _visible(context: Context) -> tuple[str, ...]:
+    return tuple(visible_files(context.opened))

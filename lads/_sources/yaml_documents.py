@@ -1,17 +1,20 @@
 """The documents of a file. Each is parsed alone, as kubectl does, so a broken one does not hide the others."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from lads._sources.changes import maps_in
 from lads._sources.text import with_line_feeds
 from lads._sources.yaml_nodes import MAX_ALIASED_CHARACTERS, MAX_DEPTH, LimitError, Node, YamlError, parse, plain_data
 from lads._values.errors import InputError
-from lads._values.objects import FieldPath, Location
+from lads._values.objects import FieldPath, Json, Location
 from lads._values.results import Violation
 
+MAX_CHARACTERS = 128_000_000
 MAX_DOCUMENTS = 20_000
 MAX_FILE_VALUES = 2_000_000
 
@@ -22,8 +25,6 @@ _PASTED = (
     (re.compile(r"^\t+[\w-]", re.MULTILINE), "a tab as indentation"),
     (re.compile(r"^//", re.MULTILINE), "a // comment, which neither JSON nor YAML has"),
 )
-
-MAX_CHARACTERS = 128_000_000
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,8 @@ class Document:
 
     def violations(self) -> Iterator[Violation]:
         if self.error:
-            yield Violation(
-                "yaml-syntax", f"{self.error}{self._hint(self.error.offset)}", location=self._at(self.error.offset)
-            )
+            place = self._at(self.error.offset)
+            yield Violation("yaml-syntax", f"{self.error}{self._hint(place)}", location=place)
         for node in self.root.walk() if self.root else ():
             seen: dict[str, int] = {}
             for entry in node.entries:
@@ -62,11 +62,11 @@ class Document:
                     message = f"the key {entry.name} is already set on line {self._at(seen[entry.name]).line}"
                     yield Violation("duplicate-key", message, location=self._at(entry.start))
 
-    def _hint(self, offset: int) -> str:
+    def _hint(self, place: Location) -> str:
         """The parser does not name what a paste from a web page or a chat brings along."""
         for pattern, cause in _PASTED:
             found = pattern.search(self.text)
-            if found and (line := self._at(found.start()).line or 0) <= (self._at(offset).line or 0):
+            if found and (line := self._at(found.start()).line or 0) <= (place.line or 0):
                 return f" (line {line} has {cause})"
         return ""
 
@@ -74,12 +74,16 @@ class Document:
         return Location(self.file, self.first_line + self.text.count("\n", 0, offset))
 
 
+def _parts(text: str, file: str) -> Iterator[tuple[int, str]]:
+    starts = sorted({0, *(separator.start() for separator in _SEPARATOR.finditer(text))})
+    if len(starts) > MAX_DOCUMENTS:
+        raise InputError(f"{file} has over {MAX_DOCUMENTS:,} documents, which is the limit")
+    return ((start, text[start:end]) for start, end in itertools.pairwise([*starts, len(text)]))
+
+
 def plain_documents(text: str) -> Iterator[tuple[str, Any]]:
     """Each document of a tool's output with its data, but no positions, which take most of the time to keep."""
-    starts = [0, *(separator.start() for separator in _SEPARATOR.finditer(text))]
-    if len(starts) > MAX_DOCUMENTS:
-        raise InputError(f"the rendering has over {MAX_DOCUMENTS:,} documents, which is the limit")
-    for part in (text[start:end] for start, end in zip(starts, [*starts[1:], len(text)], strict=True)):
+    for _, part in _parts(text, "the rendering"):
         if (data := plain_data(part)) is None:
             yield from ((part, document.data()) for document in documents(part, "the rendering"))
         else:
@@ -89,13 +93,9 @@ def plain_documents(text: str) -> Iterator[tuple[str, Any]]:
 def documents(text: str, file: str) -> list[Document]:
     """Empty documents are left out and not counted. Only a limit raises; other trouble is the document's `error`."""
     text = text if text.endswith("\n") else text + "\n"
-    starts = sorted({0, *(separator.start() for separator in _SEPARATOR.finditer(text))})
     found: list[Document] = []
-    if len(starts) > MAX_DOCUMENTS:
-        raise InputError(f"{file} has over {MAX_DOCUMENTS:,} documents, which is the limit")
     line, values, characters = 1, 0, 0
-    for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
-        part = text[start:end]
+    for start, part in _parts(text, file):
         try:
             if root := parse(part):
                 found.append(Document(file, len(found), start, line, part, root))
@@ -112,6 +112,11 @@ def documents(text: str, file: str) -> list[Document]:
             )
         line += part.count("\n")
     return found
+
+
+def maps_of(text: str, file: str) -> list[Json]:
+    """The documents that are maps, or else one empty map."""
+    return maps_in([document.data() for document in documents(text, file)]) or [{}]
 
 
 def load_documents(text: str, name: str) -> list[Any]:

@@ -1,7 +1,6 @@
 """One YAML document, read as Kubernetes reads it, as a tree that knows where each part is in the text."""
 
 import base64
-import binascii
 import functools
 import json
 import math
@@ -223,8 +222,9 @@ class _Builder:
                     "the alias has no finished anchor before it; a value that begins with * needs quotes", start
                 )
             _check_depth(depth + target.depth, start)
-            sizes = {"count": target.count, "characters": target.characters, "depth": target.depth}
-            return Node("alias", start, start, end, target=target, **sizes)  # type: ignore[arg-type]
+            alias = Node("alias", start, start, end, target=target)
+            alias.count, alias.characters, alias.depth = target.count, target.characters, target.depth
+            return alias
         _check_depth(depth, start)
         body = min(_skip(_PROPERTIES, self._text, start), end) if event.anchor or event.tag else start
         if isinstance(event, events.ScalarEvent):
@@ -317,12 +317,10 @@ def scalar_value(text: str, style: str, tag: str) -> Any:
     if kind == "binary":
         try:
             return base64.b64decode(text).decode(errors="replace")
-        except (binascii.Error, ValueError):
+        except ValueError:
             return text
     return unquoted_value(text) if kind in ("int", "float", "bool", "null") else text
 
 
 def key_text(value: Any) -> str:
-    if type(value) is str:
-        return value
-    return {True: "true", False: "false", None: "null"}[value] if value is None or type(value) is bool else str(value)
+    return value if type(value) is str else json.dumps(value)

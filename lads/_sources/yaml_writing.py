@@ -91,9 +91,14 @@ def to_yaml(data: Any) -> str:
     return document_text(json.loads(json.dumps(data, default=str)), Style())
 
 
+def as_json(data: Any) -> bytes:
+    """For Kustomize and Helm, which read JSON as YAML, and so refuse the escapes of a character beyond U+FFFF."""
+    return json.dumps(data, ensure_ascii=False).encode()
+
+
 @dataclass(frozen=True)
 class Layout:
-    """`text` has plain line feeds, and ends with one."""
+    """`text` has plain line feeds, and ends with one. Each method gives a new text, which the caller checks."""
 
     text: str
     style: Style
@@ -110,17 +115,18 @@ class Layout:
         indent = max(steps.get("map", 2), 1)
         return cls(text, Style(indent, steps.get("list", indent), json=is_json and bool(root.entries)))
 
-    def on_single_lines(self) -> "Layout":
-        """For where a new block scalar would swallow the comment below it."""
-        return Layout(self.text, replace(self.style, blocks=False))
+    @property
+    def manners(self) -> tuple["Layout", "Layout"]:
+        """The second keeps strings on one line, for where a new block scalar would swallow the comment below it."""
+        return self, Layout(self.text, replace(self.style, blocks=False))
 
     def cut(self, start: int, end: int, new: str = "") -> str:
         return self.text[:start] + new + self.text[end:]
 
-    def string_changes(self, node: Node, value: str) -> Iterator[str]:
+    def string_changes(self, node: Node, value: Any) -> Iterator[str]:
         """Ways to change a string that spans lines, touching only the lines that differ."""
         written = self.text[node.body : node.end]
-        if "\n" not in written:
+        if "\n" not in written or not (isinstance(node.value, str) and isinstance(value, str)):
             return
         if node.style == "|":
             yield self.cut(node.body, node.end, _literal_with(written, node.value, value))
@@ -134,7 +140,8 @@ class Layout:
         spreads = (isinstance(value, dict | list) and value) or (isinstance(value, str) and "\n" in value)
         was_inline = written and old.style not in ("|", ">") and (old.flow or not old.entries)
         label = f"&{anchor} " if anchor else ""
-        if parent.flow or (was_inline and (not spreads or (old.flow and old.entries) or self._quoted(old, value))):
+        stays_quoted = old.style == '"' and isinstance(value, str)
+        if parent.flow or (was_inline and (not spreads or (old.flow and old.entries) or stays_quoted)):
             start = old.start if "!" in self.text[old.start : old.body] else old.body
             gap = "" if written or not entry.key else " " if entry.mark > entry.key.end else ": "
             quote = old.style if isinstance(old.value, str) else ""
@@ -216,10 +223,6 @@ class Layout:
         start = self.text.index(f"&{node.anchor}", node.start)
         end = start + 1 + len(node.anchor)
         return self.cut(start, end + 1) if self.text[end] == " " else self.cut(start - 1, end)
-
-    @staticmethod
-    def _quoted(old: Node, value: Any) -> bool:
-        return old.style == '"' and isinstance(value, str)
 
     def _column(self, position: int) -> int:
         return position - self.text.rfind("\n", 0, position) - 1

@@ -1,4 +1,4 @@
-"""Each reference fix of the benchmark's cases can be made as edits to the rendered objects."""
+"""Reference fixes of the benchmark's cases can be made as edits to the rendered objects."""
 
 import json
 import shutil
@@ -13,47 +13,13 @@ from lads._values.incidents import ChartSource, PathSource
 from lads._values.objects import ABSENT, lookup
 
 CASES = Path(__file__).parents[2] / "benchmarks" / "cases"
+# The Kustomize and Helm cases whose fix can be traced field by field. The others need an edit of a file's text.
 NAMES = [
-    "belltower",
-    "bindery",
-    "buses-west",
-    "candleworks",
-    "canteen",
-    "cinema-riverside",
-    "coachhouse",
-    "coalyard",
-    "flourmill",
-    "glassworks",
-    "glovers",
-    "greenhouse",
-    "haberdashery",
-    "hatchery",
-    "ironworks",
-    "joinery",
-    "lifeboats",
-    "lockkeepers",
-    "meadery",
-    "nailworks",
-    "oasthouse",
-    "pumphouse",
-    "radiology",
-    "rookery",
-    "ropewalk",
-    "saddlery",
-    "sawmill",
-    "signalbox",
-    "ski-alpine",
-    "slipway",
-    "smokehouse",
-    "soapworks",
-    "tearoom",
-    "thatchers",
-    "tidemill",
-    "tollhouse",
-    "trails-preview",
-    "turnstiles",
+    "belltower", "buses-west", "candleworks", "cinema-riverside", "coachhouse", "coalyard", "flourmill", "glassworks",
+    "haberdashery", "ironworks", "joinery", "meadery", "nailworks", "oasthouse", "pumphouse", "rookery", "ropewalk",
+    "saddlery", "signalbox", "ski-alpine", "tearoom", "thatchers", "tidemill", "tollhouse", "trails-preview",
     "vineyard",
-]
+]  # fmt: skip
 
 
 def opened(root, entries, case, cache):

@@ -4,6 +4,7 @@ import io
 import json
 import random
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
@@ -20,6 +21,8 @@ from lads._values.errors import InputError
 from lads._values.incidents import PathSource
 from lads._values.objects import differences, lookup
 from scripts.check_real_manifests import RESTORED, SOUND, judge, sample
+
+CASES = Path(__file__).parents[2] / "benchmarks" / "cases"
 
 
 def spliced(text, op, path, value=None, old=""):
@@ -184,10 +187,20 @@ def test_any_edit_to_generated_yaml(data, value, seed):
     check_only_its_lines_changed(text, after, document, path)
 
 
-@pytest.fixture(scope="module")
-def real_manifests(shared, cache):
+@pytest.fixture(scope="module", params=["cases", "public"])
+def real_manifests(request, cache):
+    """The benchmark's cases are always here. The public manifests, which are more varied, may not be."""
+    if request.param == "cases":
+        texts = {path: path.read_text(errors="replace") for path in CASES.glob("*/repo/**/*.yaml")}
+        paths = [
+            path
+            for path, text in texts.items()
+            if "\nmetadata:" in text and "{{" not in text and path.stem != "kustomization"
+        ]
+    else:
+        paths = (request.getfixturevalue("shared") / "data" / "manifests").rglob("*")
     opened = []
-    for path in sorted(path for path in (shared / "data" / "manifests").rglob("*") if path.suffix in (".yaml", ".yml")):
+    for path in sorted(path for path in paths if path.suffix in (".yaml", ".yml")):
         try:
             opened.append((path, Workspace.open(path.parent, [PathSource(path.name)], "default", cache)))
         except InputError as error:
