@@ -191,7 +191,7 @@ def test_any_edit_to_generated_yaml(data, value, seed):
 def real_manifests(request, cache):
     """The benchmark's cases are always here. The public manifests, which are more varied, may not be."""
     if request.param == "cases":
-        texts = {path: path.read_text(errors="replace") for path in CASES.glob("*/repo/**/*.yaml")}
+        texts = {path: path.read_text(errors="replace") for path in CASES.rglob("*.yaml")}
         paths = [
             path
             for path, text in texts.items()
