@@ -147,6 +147,9 @@ def _follows(other: Step, step: Step) -> bool:
     """Whether a change elsewhere is the same value showing again. One that makes it another object never counts."""
     if other.path[1:] in ((), ("kind",), ("metadata", "name"), ("metadata", "namespace")):
         return False
+    # A chart may derive a flag from a limit, and the flag's unit is not the limit's: 192m of memory is under one byte.
+    if other.path[-3:-2] == ("resources",) and "resources" not in step.path:
+        return False
     if step.old is ABSENT or step.new is ABSENT:
         mine, theirs = (step.new, other.new) if step.old is ABSENT else (step.old, other.old)
         is_alike = (other.old if step.old is ABSENT else other.new) in (ABSENT, None, {}, [])

@@ -156,3 +156,14 @@ def test_bad_chart_sources_are_input_errors(repo):
     (repo.root / "chart" / "file.txt").symlink_to(repo.root.parent / "outside.txt")
     with pytest.raises(InputError, match="outside"):
         repo.open("chart")
+
+
+def test_a_flag_that_is_derived_from_a_limit_is_never_set_through_the_limit(repo):
+    template = CHART["chart/templates/all.yaml"].replace(
+        "mode={{ .Values.mode", "cache={{ .Values.resources.limits.memory"
+    )
+    workspace = release(repo, **{"chart/templates/all.yaml": template})
+    with pytest.raises(EditError, match="no value of the chart app sets only"):
+        edit(workspace, "Deployment", "set", (*CONTAINER, "args", 0), "--cache=48m")
+    raised = edit(workspace, "Deployment", "set", (*CONTAINER, "resources", "limits", "memory"), "1Gi")
+    assert find(raised, "Deployment").get(*CONTAINER, "args", 0) == "--cache=1Gi"
