@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 from urllib.parse import quote
 
 import httpx
@@ -18,6 +18,7 @@ from lads._values.objects import Json, lookup
 from lads._values.results import Pull, Wording
 from lads._values.runtime import Progress, silent
 
+_State = Literal["open", "closed", "merged"]
 _SECONDS = 60
 _RETRY_WAITS = (1, 3, 9)
 _LONGEST_WAIT = 90
@@ -198,7 +199,7 @@ class GitHub(Forge):
 
     def _pull(self, item: Json) -> Pull:
         is_own = lookup(item, ("head", "repo", "id")) == lookup(item, ("base", "repo", "id"))
-        state = "merged" if item.get("merged_at") else item["state"]
+        state: _State = "merged" if item.get("merged_at") else item["state"]
         branch, created = item["head"]["ref"] if is_own else "", datetime.fromisoformat(item["created_at"])
         wording = self._wording(item["title"], item.get("body"), bool(item.get("draft")))
         node = "" if wording.draft and not item.get("draft") else item.get("node_id", "")
@@ -261,7 +262,7 @@ class GitLab(Forge):
         return self._write("PUT", f"/{pull.number}", request | ({"state_event": "close"} if close else {}))
 
     def _pull(self, item: Json) -> Pull:
-        state = item["state"] if item["state"] in ("closed", "merged") else "open"
+        state: _State = item["state"] if item["state"] in ("closed", "merged") else "open"
         branch = item["source_branch"] if item.get("source_project_id") == item.get("target_project_id") else ""
         wording = self._wording(item["title"], item.get("description"))
         return Pull(item["iid"], item["web_url"], state, branch, datetime.fromisoformat(item["created_at"]), wording)
@@ -304,7 +305,7 @@ class Gitea(Forge):
     def _pull(self, item: Json) -> Pull:
         is_own = lookup(item, ("head", "repo_id")) == lookup(item, ("base", "repo_id"))
         branch = item["head"]["label"] if is_own else ""  # once a branch is deleted, `ref` no longer names it
-        state = "merged" if item.get("merged") else item["state"]
+        state: _State = "merged" if item.get("merged") else item["state"]
         created, wording = datetime.fromisoformat(item["created_at"]), self._wording(item["title"], item.get("body"))
         return Pull(item["number"], item["html_url"], state, branch, created, wording)
 
