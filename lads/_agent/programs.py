@@ -14,7 +14,7 @@ from lads._kube.names import words
 from lads._kube.pods import Container, containers, root_of, volumes
 from lads._kube.status import is_probe
 from lads._rules.digest import telling
-from lads._rules.logs import is_trouble, lines_of, shape, still_current
+from lads._rules.logs import is_failure, is_trouble, lines_of, shape, still_current
 from lads._values.edits import ObjectField
 from lads._values.incidents import Evidence, Probe, Symptom
 from lads._values.objects import Location, Ref, Resource, leaves
@@ -132,8 +132,10 @@ def _log(container: Container, evidence: Evidence, redactor: Redactor) -> list[s
 def complaint_as_probes(programs: Sequence[Program]) -> Iterator[Probe]:
     """A small model states no probes, so the errors of programs that stay up must stop, and failed requests work."""
     for program in (each for each in programs if each.errors and not each.is_down):
-        workload = program.container.workload
-        if phrases := _PHRASE.findall(re.sub(r"<secret-\d+>", "|", program.errors[-1])):
+        workload, error = program.container.workload, program.errors[-1]
+        # To end a warning that was logged once would prove nothing about the complaint.
+        is_fault = is_failure(error) or sum(shape(line) == shape(error) for line in program.log) > 1
+        if is_fault and (phrases := _PHRASE.findall(re.sub(r"<secret-\d+>", "|", error))):
             yield Probe("log", workload.ref, forbid=max(phrases, key=len))
         requests = _FAILED_REQUEST.findall("\n".join(program.log[-_RECENT:]))
         if requests and "<secret-" not in requests[-1]:

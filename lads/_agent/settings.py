@@ -145,8 +145,8 @@ class _Setting:
         for field, old, value in dict.fromkeys((place.field, place.old, value) for place, value in changes):
             alike = {each.start: each for each, _ in changes if (each.field, each.old) == (field, old)}
             places = [alike[start] for start in sorted(alike, reverse=True)]
-            yield from [tuple(each.edit(value) for each in places)] if old in self.errors else []
-            yield from ((each.edit(value),) for each in reversed(places) if old not in self.errors)
+            yield from [tuple(each.edit(value) for each in places)] if self._blames(old) else []
+            yield from ((each.edit(value),) for each in reversed(places) if not self._blames(old))
 
     def renames(self) -> Iterator[tuple[Edit, ...]]:
         """A name that the program does not take gives way to a new one, and keeps its value.
@@ -236,6 +236,10 @@ class _Setting:
         program = self.program
         return program.files | program.arguments | {field: text for field, (_, text) in program.variables.items()}
 
+    def _blames(self, value: str) -> bool:
+        """An amount may be glued to its flag."""
+        return bool(re.search(rf"(?:(?<![\w-])|(?<=[a-z])(?=\d)){re.escape(value)}(?![\w-])", self.errors))
+
     def _quoted(self) -> Iterator[_Written]:
         said = {word.rstrip(".:") for word in _TOKEN.findall(self.errors)}
         for field, text in self._texts().items():
@@ -251,7 +255,7 @@ class _Setting:
 
     def _in_place_of(self, old: str) -> str | None:
         new = self.value.strip("\"'")
-        was, now, is_blamed = _NUMBER.fullmatch(old), _NUMBER.fullmatch(new), old in self.errors
+        was, now, is_blamed = _NUMBER.fullmatch(old), _NUMBER.fullmatch(new), self._blames(old)
         if is_blamed and was and now and was[3].lower() != now[3].lower() and _NOT_TAKEN.search(self.errors):
             # Only the unit is at fault. The amount is the owner's.
             return f"{now[1]}{was[2]}{now[3]}" if was[3][:1].lower() == now[3][:1].lower() or was[2] == now[2] else None
