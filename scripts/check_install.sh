@@ -20,7 +20,7 @@ for source in "$scratch"/dist/*.whl "git+file://$checkout"; do
   rm starter.jsonl cases.jsonl
   # The shots, notes and prompt templates are data, which a wheel can lack without any import failing.
   venv/bin/python - <<'PYTHON'
-from lads._clients.bundled import bundled
+from lads._clients.cache import bundled
 from lads._agent.model import prompt
 
 assert prompt("fix_small", reasoning=True) and all(any(bundled(folder).iterdir()) for folder in ("knowledge", "shots", "validators"))
