@@ -17,13 +17,10 @@ from lads._clients.cache import Cache
 from lads._clients.cluster import Cluster
 from lads._evidence.cluster import read_state
 from lads._evidence.redaction.redactor import Redactor, without_secret_context
-from lads._generate.amounts import amount_of
-from lads._generate.ceilings import Ceiling, Prices, cluster_ceilings
+from lads._generate.checks import Ceiling, Prices, Request, cluster_ceilings
 from lads._generate.drafts import ChartDraft, Draft, ManifestDraft, RepoDraft, Scratch, SystemDraft, holds_manifests
 from lads._generate.generate import generate as run_loop
-from lads._generate.judging import Commission
-from lads._generate.needs import Need
-from lads._generate.reading import secrets_in
+from lads._generate.intent import amount_of, secrets_in
 from lads._sources.text import file_diff
 from lads._sources.tree import Tree, save
 from lads._values.errors import EditError, InputError
@@ -81,9 +78,9 @@ def generate(
         surroundings = Incident(folder, (), _evidence(order, settings, live, draft), namespace=order.namespace)
         deps = dependencies_of(settings, surroundings, None, redactor, deadline, stack, progress, asking or Asking())
         ceilings += cluster_ceilings(surroundings.evidence.objects)
-        commission = Commission(intent, draft, surroundings, ceilings, prices, endpoint_of(settings) is not None)
+        request = Request(intent, draft, surroundings, ceilings, prices, deps)
         try:
-            result, sources = run_loop(commission, deps)
+            result, sources = run_loop(request, has_server=endpoint_of(settings) is not None)
         except EditError as error:
             raise InputError(f"{target or order.repo or 'the values'} cannot be changed: {error}") from None
         is_wanted = order.may_write and sources is not None and (result.outcome == "generated" or order.accept)
@@ -120,7 +117,7 @@ def _base(order: Order) -> str:
 
 def _budget(budget: str | None) -> list[Ceiling]:
     amounts = _amounts(budget, "--budget", ("cost", "cpu", "memory", "pods"), "50, or cpu=4,memory=8Gi")
-    return [Ceiling(Need(f"fit the budget's {name}"), name, most) for name, most in amounts.items()]
+    return [Ceiling(f"fit the budget's {name}", name, most) for name, most in amounts.items()]
 
 
 def _prices(prices: str | None) -> Prices:

@@ -13,7 +13,7 @@ from lads._api.settings import cache_of
 from lads._bench.arms import Arm, Setup, Task
 from lads._bench.log import Score
 from lads._clients.cache import Cache
-from lads._generate.words import read_data
+from lads._generate.intent import read_data
 from lads._sources.workspace import Workspace
 from lads._values.errors import InputError
 from lads._values.incidents import ChartSource, PathSource

@@ -1,17 +1,17 @@
 """What an intent is written into: the values of a chart, manifests, or a repository. A Workspace renders each."""
 
+import functools
 import shutil
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 from lads._clients.cache import Cache, bundled
-from lads._generate.catalog import Catalog
-from lads._generate.keys import Key, Setting, with_settings
-from lads._generate.learning import keys_of, keys_of_object
-from lads._generate.systems import system_named, system_running
+from lads._generate.catalog import Catalog, system_named, system_running
+from lads._generate.keys import Key, Setting, keys_of, keys_of_object, with_settings
 from lads._kube.pods import containers, pod_labels, spec_path
 from lads._sources.changes import same, with_value
 from lads._sources.helm_charts import Chart, merged
@@ -47,17 +47,6 @@ class Configuration:
     """The repository, with the model's edits to its files."""
 
 
-class Draft(Protocol):
-    form: Literal["chart", "system", "new", "manifests", "repo"]
-    catalog: Catalog
-    start: Workspace
-
-    def rendered(self, configuration: Configuration) -> Workspace: ...
-
-    def text(self, configuration: Configuration, reasons: Mapping[str, str]) -> str:
-        """The file to write. `reasons` are by the names of the keys."""
-
-
 @dataclass(frozen=True)
 class Scratch:
     """Sources are copied to `folder`, since a chart and its values may lie far apart."""
@@ -71,8 +60,21 @@ class Scratch:
         return Workspace.open(self.folder, [InlineSource(MANIFESTS, text)], self.namespace, self.cache, self.options)
 
 
-class ChartDraft:
-    form: Literal["chart", "system", "new", "manifests", "repo"] = "chart"
+class Draft(ABC):
+    form: Literal["chart", "system", "new", "manifests", "repo"]
+    catalog: Catalog
+    start: Workspace
+
+    @abstractmethod
+    def rendered(self, configuration: Configuration) -> Workspace: ...
+
+    def text(self, configuration: Configuration, reasons: Mapping[str, str]) -> str:
+        """The file to write, or else the diff. `reasons` are by the names of the keys."""
+        return self.rendered(configuration).diff()
+
+
+class ChartDraft(Draft):
+    form = "chart"
 
     def __init__(self, chart: Path, values: str, file: str, system: str, scratch: Scratch) -> None:
         """`values` is the text of the values file, and `file` its name for messages."""
@@ -87,9 +89,7 @@ class ChartDraft:
         if self.start.violations:
             raise InputError(f"{chart} does not render as it is: {self.start.violations[0].message}")
         loaded = Chart.at(Tree(scratch.folder), name)
-        effective = loaded.defaults
-        for layer in (*below, own):
-            effective = merged(effective, layer)
+        effective = functools.reduce(merged, (*below, own), loaded.defaults)
         known = system_named(system or system_running(self.start.objects))
         self.catalog = Catalog(str(loaded.about.get("name")), keys_of(loaded, effective), effective, known)
         self._renderings = {values: self.start}
@@ -97,9 +97,8 @@ class ChartDraft:
     def rendered(self, configuration: Configuration) -> Workspace:
         text = self._spliced(configuration.settings)
         if text not in self._renderings:
-            self._renderings[text] = self.start.apply(
-                [Edit("replace", FileText(VALUES), text, self.start.text(VALUES))]
-            )
+            edit = Edit("replace", FileText(VALUES), text, self.start.text(VALUES))
+            self._renderings[text] = self.start.apply([edit])
         return self._renderings[text]
 
     def text(self, configuration: Configuration, reasons: Mapping[str, str]) -> str:
@@ -113,9 +112,8 @@ class ChartDraft:
         old = self.catalog.values
         new = with_settings(old, settings)
         for key in (each.key for each in settings):
-            path = tuple(
-                takewhile(lambda step: isinstance(step, str), key.path[: None if key.style == "plain" else -1])
-            )
+            steps = key.path if key.style == "plain" else key.path[:-1]
+            path = tuple(takewhile(lambda step: isinstance(step, str), steps))
             if not same(lookup(old, path), lookup(new, path)):
                 yield key, path, lookup(new, path)
 
@@ -151,7 +149,7 @@ class SystemDraft(ChartDraft):
         return _comment_lines(reasons.values()) + "---\n".join(to_yaml(item.body) for item in objects)
 
 
-class _ObjectsDraft:
+class _ObjectsDraft(Draft):
     """The fields of the objects are its keys, and what they lack comes from the chart `app`.
 
     In its values each object goes by its number, as text.
@@ -187,7 +185,7 @@ class _ObjectsDraft:
 
 
 class ManifestDraft(_ObjectsDraft):
-    form: Literal["chart", "system", "new", "manifests", "repo"] = "manifests"
+    form = "manifests"
 
     def __init__(self, text: str, file: str, system: str, scratch: Scratch) -> None:
         super().__init__({str(each.index): each.data() for each in documents(text, file)}, system, scratch)
@@ -214,7 +212,7 @@ class ManifestDraft(_ObjectsDraft):
 class RepoDraft(_ObjectsDraft):
     """A change to a rendered object is traced to the values file, overlay or release that sets it."""
 
-    form: Literal["chart", "system", "new", "manifests", "repo"] = "repo"
+    form = "repo"
 
     def __init__(self, root: Path, source: str, system: str, scratch: Scratch) -> None:
         self.start = Workspace.open(root, [PathSource(source)], scratch.namespace, scratch.cache, scratch.options)
@@ -227,9 +225,6 @@ class RepoDraft(_ObjectsDraft):
         edits = [edit for number, item in enumerate(workspace.objects) for edit in _edits(item, bodies[str(number)])]
         edits += [Edit("create", ObjectField(Resource.of(body).ref), body) for body in added]
         return workspace.apply(edits)
-
-    def text(self, configuration: Configuration, reasons: Mapping[str, str]) -> str:
-        return self.rendered(configuration).diff()
 
 
 def _edits(item: Resource, wanted: Json) -> Iterator[Edit]:
@@ -293,11 +288,9 @@ def _copy(chart: Path, folder: Path) -> str:
     if chart.is_file():
         return Path(shutil.copy(chart, folder / "chart.tgz")).name
     if not (chart / "Chart.yaml").is_file():
-        raise InputError(
-            f"{chart} is not a Helm chart: {'it has no Chart.yaml' if chart.exists() else 'it is not there'}"
-        )
-    tree = Tree(chart.resolve())
-    for name, data in Chart.at(tree, ".").files.items():
+        why = "it has no Chart.yaml" if chart.exists() else "it is not there"
+        raise InputError(f"{chart} is not a Helm chart: {why}")
+    for name, data in Chart.at(Tree(chart.resolve()), ".").files.items():
         (folder / "chart" / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / "chart" / name).write_bytes(data)
     return "chart"

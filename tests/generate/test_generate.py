@@ -15,9 +15,8 @@ from lads._api.settings import load_settings
 from lads._bench.intents import holds, intent_tasks
 from lads._cli.main import app
 from lads._clients.cluster import Cluster
-from lads._generate.ceilings import cluster_ceilings
-from lads._generate.loads import with_load
-from lads._generate.systems import system_named
+from lads._generate.catalog import system_named
+from lads._generate.checks import cluster_ceilings, with_load
 from lads._kube.pods import containers
 from lads._values.errors import InputError
 from lads._values.objects import Resource

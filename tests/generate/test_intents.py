@@ -6,14 +6,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from lads._generate.arithmetic import ImpossibleError
-from lads._generate.catalog import Catalog
-from lads._generate.ceilings import Prices
-from lads._generate.choosing import Chooser
-from lads._generate.judging import Commission
-from lads._generate.learning import keys_of
-from lads._generate.predicates import Predicate, rules_check
-from lads._generate.systems import system_named
+from lads._generate.catalog import Catalog, rules_check, system_named
+from lads._generate.checks import Predicate, Prices, Request
+from lads._generate.keys import keys_of
+from lads._generate.needs import ImpossibleError
+from lads._generate.small_model import Chooser
 from lads._sources.helm_charts import Chart
 from lads._sources.tree import Tree
 from lads._values.objects import Resource
@@ -31,13 +28,11 @@ def catalog(name):
 
 def settled(name, intent):
     """What code alone makes of the intent, or None if it does not account for all of it."""
-    commission = Commission(intent, SimpleNamespace(catalog=catalog(name)), None, (), Prices())
-    chooser = Chooser(commission, SimpleNamespace(use_candidates=True), None, None)
-    chooser.choose()
-    plan, is_whole = chooser._plan(), not chooser._doubts
-    return (
-        {key.replace("resources.", ""): each.setting.value for key, each in plan.entries.items()} if is_whole else None
-    )
+    draft, deps = SimpleNamespace(catalog=catalog(name)), SimpleNamespace(use_candidates=True)
+    chooser = Chooser(Request(intent, draft, None, (), Prices(), deps), None)
+    is_whole, plan = chooser.choose(), chooser._plan()
+    values = {key.replace("resources.", ""): each.setting.value for key, each in plan.entries.items()}
+    return values if is_whole and not any(each.doubt for each in chooser._of.values()) else None
 
 
 def test_a_chart_is_learned_from_its_values_comments_and_templates():
@@ -203,6 +198,11 @@ def test_predicates(path, test, value, holds):
     limits, env = {"memory": "1Gi", "nvidia.com/gpu": 1}, [{"name": "VERSION", "value": "1.30"}]
     pod = _pod("web", resources={"limits": limits}, args=["-v", "--fast"], env=env, securityContext={})
     assert Predicate("Pod/*", path, test, value).judge([pod])[0] is holds
+
+
+def test_a_practice_may_expect_a_line_in_any_case():
+    scaled = Resource.of({"kind": "HorizontalPodAutoscaler", "spec": {"minReplicas": 3}})
+    assert Predicate("*", "", "line", "(?i)replicas: [2-9]").judge([scaled])[0]
 
 
 def _pod(name, **container):
