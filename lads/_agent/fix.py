@@ -14,9 +14,8 @@ from lads._values.errors import OutOfTimeError
 from lads._values.incidents import Incident
 from lads._values.objects import Ref
 from lads._values.results import Result
-from lads._verify.searching import searched
-from lads._verify.state import State, Verifier
 from lads._verify.verdicts import Grade, Journal, Step, Verdict
+from lads._verify.verifier import State, Verifier, searched
 
 
 @dataclass(frozen=True)

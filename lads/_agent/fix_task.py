@@ -22,8 +22,8 @@ from lads._values.findings import Finding, Layer
 from lads._values.incidents import PathSource, Probe
 from lads._values.objects import Json
 from lads._verify.ladder import Ladder
-from lads._verify.searching import OVER, why_not_healthy
 from lads._verify.verdicts import Grade, Proposal, Step, Verdict
+from lads._verify.verifier import OVER, why_not_healthy
 
 _KINDS = ("http", "tcp", "dns", "log", "condition")
 _KEEP = 'Give a better edit, or answer "keep" to leave this one as a suggestion.'

@@ -12,9 +12,8 @@ from lads._values.edits import ObjectField
 from lads._values.findings import Finding
 from lads._values.objects import Location, Ref
 from lads._values.results import Cause, Check, CheckReport, Outcome, Proof, Result, Risk, Usage
-from lads._verify.searching import OVER
-from lads._verify.state import State
 from lads._verify.verdicts import Grade, Journal, Step
+from lads._verify.verifier import OVER, State
 
 
 def place_of(finding: Finding, workspace: Workspace) -> Location | None:

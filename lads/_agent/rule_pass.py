@@ -13,8 +13,8 @@ from lads._values.edits import Edit, ObjectField, as_record, in_words
 from lads._values.findings import Candidate, Finding
 from lads._values.objects import Resource
 from lads._verify.ladder import Ladder
-from lads._verify.state import State, Verifier
 from lads._verify.verdicts import Grade, Journal, Proposal, Step, Verdict
+from lads._verify.verifier import State, Verifier
 
 MAX_EDITS = 200
 

@@ -22,8 +22,7 @@ from lads._values.incidents import Evidence, Incident
 from lads._values.objects import Ref
 from lads._values.results import CheckReport, Result
 from lads._values.runtime import Deadline, Progress
-from lads._verify.dependencies import Applying
-from lads._verify.recovery import Recovery
+from lads._verify.recovery import Applying, Recovery
 
 _MEASURING_SECONDS = 40
 _LISTENING_SECONDS = 15

@@ -18,7 +18,7 @@ from lads._values.incidents import Incident, Log
 from lads._values.objects import FieldPath, Json, Resource, dotted, format_quantity, leaves, lookup, parse_quantity
 from lads._values.results import Check, Decider, Grade, Measurement, RequirementReport
 from lads._verify.ladder import assess
-from lads._verify.state import Verifier
+from lads._verify.verifier import Verifier
 
 TOTAL, LOAD = "Total/all", "Load/measured"
 """Objects that no chart renders: the sum of what the pods request, and the figures of a run under load."""

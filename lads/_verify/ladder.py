@@ -2,70 +2,29 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from functools import partial
 
-from lads._kube.graph import Graph, knock_on_edits
 from lads._kube.health import is_available
-from lads._sources.changes import ValueChange, identity, value_changes
+from lads._sources.changes import identity, value_changes
 from lads._sources.workspace import Workspace
-from lads._values.edits import Edit, ObjectField, Target
 from lads._values.errors import EditError
-from lads._values.findings import Finding
+from lads._values.findings import Candidate, Finding
 from lads._values.incidents import Observation, Symptom
-from lads._values.objects import ABSENT, Ref, Resource, differences, dotted
+from lads._values.objects import Ref, Resource, dotted
 from lads._values.results import Check, Proof, Violation
-from lads._verify.applying import applied_verdict
-from lads._verify.comparing import message_shape, stage
-from lads._verify.guesses import Concern, EditUnderReview
-from lads._verify.probing import probed_verdict
-from lads._verify.risk import concerns
-from lads._verify.state import State, Verifier, api_symptoms, violations_of
-from lads._verify.trials import run_verdict, trial_check
-from lads._verify.verdicts import Grade, Proposal, Verdict
-from lads._verify.vouching import vouching_candidate
+from lads._verify.before_and_after import message_shape, model_verdict, rule_verdict, stage
+from lads._verify.policy import Concern
+from lads._verify.risk import EditUnderReview, concerns
+from lads._verify.verdicts import Contender, Grade, Proposal, Verdict, vouching_candidate, with_knock_on_edits
+from lads._verify.verifier import State, Verifier, api_symptoms, trial_check, violations_of
 
 # Mending one of these lets the checks see the object for the first time.
 _REVEALING = ("yaml-syntax", "duplicate-key", "render-failed", "removed-api", "unknown-kind")
-_RENAMES = 20
 # These say why a pod fails. Any other violation keeps a change from the cluster, and says nothing of what runs there.
 _LINKS = ("missing-object", "missing-key", "unknown-port", "selects-nothing", "forbidden")
 _OF_NO_POD = ("rejected", "pods-refused", "no-endpoints", "unreachable")
-_RBAC = ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")
-
-
-def _with_knock_on_edits(before: Workspace, proposed: Workspace) -> Workspace:
-    """Carries a new name to all that use the old one, and that the edit has left alone."""
-    graph, now = Graph(before.objects), {item.ref: item for item in proposed.objects}
-    changes = value_changes(before.objects, proposed.objects) if not before.violations else []
-    added, removed = ([each for each in changes if getattr(each, side) is ABSENT] for side in ("old", "new"))
-    renames = [Edit("set", each.field, each.new) for each in changes if each.old is not ABSENT]
-    renames += [
-        Edit("rename", old.field, new.field.path[-1])
-        for old, new in product(removed[:_RENAMES], added[:_RENAMES])
-        if (old.field.ref, old.field.path[:-1], old.old) == (new.field.ref, new.field.path[:-1], new.new)
-    ]
-    renames += [
-        Edit("set", ObjectField(old.field.ref, old.field.path), new.new)
-        for old, new in product(
-            *([each for each in side if each.label == "metadata.name"] for side in (removed, added))
-        )
-        if _is_renamed(graph.sources[old.field.ref], now[new.field.ref])
-    ]
-
-    def is_untouched(place: Target) -> bool:
-        return (
-            isinstance(place, ObjectField)
-            and place.ref in now
-            and now[place.ref].get(*place.path) == graph.sources[place.ref].get(*place.path)
-        )
-
-    return proposed.apply(
-        [each for edit in renames for each in knock_on_edits(graph, edit) if is_untouched(each.target)]
-    )
-
-
-def _is_renamed(old: Resource, new: Resource) -> bool:
-    return [path for path, _, _ in differences(old.body, new.body)] == [("metadata", "name")]
+_OF_CAPACITY = ("pods-refused", "unschedulable")
+_LOG_LINES = 12
 
 
 class Ladder:
@@ -83,22 +42,13 @@ class Ladder:
     def _focus(self, settled: Sequence[Ref]) -> list[Ref]:
         """The finding's objects, and those that suffer from it. With the last finding, all that was in doubt."""
         state, evidence = self._state, self._verifier.incident.evidence
-        echoes = [
-            each.ref
-            for each in state.symptoms
-            if each not in self._others and (each.code != "no-endpoints" or not self._others)
-        ]
-        refs = [self._finding.target, *(each.ref for each in self._finding.symptoms), *echoes]
+        unclaimed = (each for each in state.symptoms if each not in self._others)
+        echoes = (each for each in unclaimed if each.code != "no-endpoints" or not self._others)
+        refs = [self._finding.target, *(each.ref for each in (*self._finding.symptoms, *echoes))]
         if len(state.findings) == 1:
             live = {item.ref for item in evidence.objects}
-            refs += [
-                *settled,
-                *(
-                    item.ref
-                    for item in state.workspace.objects
-                    if item.ref not in live and (evidence.output or not live)
-                ),
-            ]
+            unseen = [item.ref for item in state.workspace.objects if item.ref not in live]
+            refs += [*settled, *(unseen if evidence.output or not live else ())]
         return list(dict.fromkeys(refs))
 
     def judge(self, proposal: Proposal) -> Verdict:
@@ -112,8 +62,47 @@ class Ladder:
         return replace(verdict, sides=(before, after) if after else None)
 
     def _climb(self, proposal: Proposal, proposed: Workspace) -> Verdict:
-        verifier, before, finding = self._verifier, self._state.workspace, self._finding
-        after = _with_knock_on_edits(before, proposed)
+        verifier, is_code = self._verifier, proposal.author == "code"
+        after = with_knock_on_edits(self._state.workspace, proposed)
+        edit = self._contender(proposal, after)
+        static, immutable = self._static(edit, after)
+        worries = [*concerns(self._under_review(proposal, proposed, after), verifier.deps.policy), *immutable]
+        if refusals := [each for each in worries if each.level == "forbidden"]:
+            return Verdict(Grade.REJECTED, f"the edit is forbidden: {refusals[0].why}", concerns=tuple(refusals))
+
+        others = self._others_left(violations_of(static))
+        api, now_admitted = self._admission(after, edit.changed)
+        refused = (each for each in api_symptoms(api) if each.ref in (self._finding.target, *edit.changed))
+        symptoms = [*others, *(self._unexplained() if is_code else ()), *refused]
+        state = verifier.diagnosed(after, static, self._state.evidence, symptoms, api)
+        if not is_code:
+            # The old logs would show again what the edit is meant to cure.
+            left = (each for each in state.findings if each.violations or set(each.symptoms) & set(symptoms))
+            state = replace(state, findings=tuple(left))
+        voucher = vouching_candidate(self._finding, self._state.workspace, after)
+        verdict = self._on_paper(edit, state, voucher, now_admitted=now_admitted)
+        if verifier.deps.run:
+            verdict = rule_verdict(edit, state, verdict, others) if is_code else model_verdict(edit, state, verdict)
+        if verdict.state is None:
+            return verdict
+
+        state, live = verdict.state, verifier.deps.apply
+        has_failed = state.trial and state.trial.status == "failed"
+        # A rule's edit that is only suggested goes to the model anyway.
+        is_due = (verdict.grade >= Grade.CLEARED or live) if is_code else not has_failed
+        objections = [Concern("high", why)] if is_due and (why := proposal.review(after)) else []
+        replacements = self._replacements(api, edit.changed)
+        verdict = replace(verdict, concerns=(*verdict.concerns, *objections, *worries, *replacements))
+        # Only an edit that a recovery would confirm is tried on the --apply cluster.
+        tempered = _tempered(edit, replace(verdict, grade=Grade.CONFIRMED) if live else verdict, voucher)
+        if live is None or tempered.grade < Grade.CONFIRMED:
+            return tempered
+        from lads._verify.recovery import applied_verdict
+
+        return applied_verdict(live, edit, state, verdict)
+
+    def _contender(self, proposal: Proposal, after: Workspace) -> Contender:
+        before = self._state.workspace
         changes = value_changes(before.objects, after.objects)
         changed = list(dict.fromkeys(change.field.ref for change in changes))
         # An edit may only take the hash off a generated name.
@@ -123,63 +112,28 @@ class Ladder:
             raise EditError(f"it still fails: {after.violations[0].message}" if after.violations else nothing)
         if after.diff() in self._seen:
             raise EditError("this edit was already tried")
-        if after.diff() in verifier.deps.refused:
+        if after.diff() in self._verifier.deps.refused:
             raise EditError("a person has refused this edit")
         self._seen.add(after.diff())
+        return Contender(self._verifier, self._state, self._finding, proposal, changes, changed, self.focus)
 
-        static = verifier.static(after)
-        # A refusal in a log may also be cured by asking for less, which no check of the roles can see.
-        checks_access = proposal.author != "large-model" or any(ref.kind in _RBAC for ref in changed)
-        excused = [each for each in violations_of(static) if each.code == "forbidden" and not checks_access]
+    def _static(self, edit: Contender, after: Workspace) -> tuple[tuple[Check, ...], list[Concern]]:
+        static, is_large = self._verifier.static(after), edit.proposal.author == "large-model"
+        excused = [each for each in violations_of(static) if each.code == "forbidden" and not edit.checks_access]
         # The right selector may be one that the live object must be replaced for, which is a person's to decide.
         fresh = (each for each in violations_of(static) if each not in violations_of(self._state.static))
-        fixed = [each for each in fresh if each.code == "immutable-selector" and proposal.author == "large-model"]
+        fixed = [each for each in fresh if each.code == "immutable-selector" and is_large]
         static = tuple(_without(check, (*excused, *fixed)) for check in static)
-        self._require_no_worse(violations_of(static), may_leave_some=proposal.author == "large-model")
+        self._require_no_worse(violations_of(static), may_leave_some=is_large)
+        return static, [Concern("high", f"the selector of {each.ref} is immutable") for each in fixed]
+
+    def _under_review(self, proposal: Proposal, proposed: Workspace, after: Workspace) -> EditUnderReview:
+        incident, deps, before = self._verifier.incident, self._verifier.deps, self._state.workspace
         # An image or a host that the last commit took out is no guess.
         files = [file for file in after.changed_files if file in before.files]
-        history = verifier.deps.last_change(files) if files and proposal.author == "large-model" else None
-        told = "\n".join(
-            (verifier.incident.description, *verifier.deps.told, *(history[1].values() if history else ()))
-        )
-        review = EditUnderReview(before, proposed, proposal.reading, verifier.incident.evidence, proposal.author, told)
-        worries = concerns(review, verifier.deps.policy)
-        worries += (Concern("high", f"the selector of {each.ref} is immutable") for each in fixed)
-        if refusals := [each for each in worries if each.level == "forbidden"]:
-            return Verdict(Grade.REJECTED, f"the edit is forbidden: {refusals[0].why}", concerns=tuple(refusals))
-
-        others = self._others_left(violations_of(static))
-        api, now_admitted, replacements = self._admission(after, changed)
-        unexplained = self._unexplained() if proposal.author == "code" else []
-        symptoms = [*others, *unexplained, *self._fresh(api, changed)]
-        state = replace(verifier.diagnosed(after, static, self._state.evidence, symptoms), api=api)
-        if proposal.author != "code":
-            # The old logs would show again what the edit is meant to cure.
-            left = (each for each in state.findings if each.violations or set(each.symptoms) & set(symptoms))
-            state = replace(state, findings=tuple(left))
-        verdict = self._on_paper(proposal, state, now_admitted=now_admitted, checks_access=checks_access)
-        if proposal.author == "code":
-            verdict = run_verdict(
-                verifier, self._state, finding, verdict, focus=self.focus, changed=changed, others=others
-            )
-        else:
-            verdict = probed_verdict(
-                verifier, self._state, finding, proposal, verdict, self.focus, changes, checks_access=checks_access
-            )
-        if verdict.grade == Grade.REJECTED:
-            return verdict
-        has_failed = verdict.state and verdict.state.trial and verdict.state.trial.status == "failed"
-        # A rule's edit that is only suggested goes to the model anyway.
-        is_due = verdict.grade >= Grade.CLEARED or verifier.deps.apply if proposal.author == "code" else not has_failed
-        objections = [Concern("high", why) for why in [proposal.review(after) if is_due else None] if why]
-        verdict = replace(verdict, concerns=(*verdict.concerns, *objections, *worries, *replacements))
-        if verifier.deps.apply:
-            # Only an edit that a recovery would confirm is tried on the --apply cluster.
-            at_best = self._tempered(proposal, replace(verdict, grade=Grade.CONFIRMED), changes)
-            if at_best.grade < Grade.CONFIRMED:
-                return at_best
-            return applied_verdict(verifier, self._state, finding, proposal, verdict)
-        return self._tempered(proposal, verdict, changes)
+        history = deps.last_change(files) if files and proposal.author == "large-model" else None
+        told = "\n".join((incident.description, *deps.told, *(history[1].values() if history else ())))
+        return EditUnderReview(before, proposed, proposal.reading, incident.evidence, proposal.author, told)
 
     def _unexplained(self) -> list[Symptom]:
         """What is wrong with running pods, where the edit only lets a manifest be read or taken."""
@@ -192,37 +146,25 @@ class Ladder:
     def _others_left(self, violations: Sequence[Violation]) -> list[Symptom]:
         """One edit may mend another finding's violation too, and that finding's symptoms go with it."""
         places = {(each.code, each.ref) for each in violations}
-        mended = (
-            each
-            for each in self._state.findings
-            if each.violations and not places & {(own.code, own.ref) for own in each.violations}
-        )
+        static = (each for each in self._state.findings if each.violations)
+        mended = (each for each in static if places.isdisjoint((own.code, own.ref) for own in each.violations))
         gone = {symptom for finding in mended for symptom in finding.symptoms}
         return [symptom for symptom in self._others if symptom not in gone]
 
     def _require_no_worse(self, violations: Sequence[Violation], *, may_leave_some: bool) -> None:
-        def key(violation: Violation) -> tuple[object, ...]:
-            if violation.ref is None:
-                return violation.code, violation.location
-            return (
-                violation.code,
-                identity(violation.ref),
-                violation.path,
-                violation.message if violation.code == "forbidden" else "",
-            )
+        def key(each: Violation) -> tuple[object, ...]:
+            if each.ref is None:
+                return each.code, each.location
+            return each.code, identity(each.ref), each.path, each.message if each.code == "forbidden" else ""
 
-        old, own = (
-            {key(each) for each in violations_of(self._state.static)},
-            {key(each) for each in self._finding.violations},
-        )
-        readings = (self._finding, *self._finding.rivals)
+        finding = self._finding
+        old, own = set(map(key, violations_of(self._state.static))), set(map(key, finding.violations))
+        readings = (finding, *finding.rivals)
         has_more_to_cure = bool(own - set(map(key, violations))) or not all(each.violations for each in readings)
         for violation in violations:
             if key(violation) in own and not (may_leave_some and has_more_to_cure and violation.ref):
                 raise EditError(f"it still fails: {violation.message}")
-            is_revealed = self._finding.fault in _REVEALING and (
-                violation.ref is not None or self._is_further_down(violation)
-            )
+            is_revealed = finding.fault in _REVEALING and (violation.ref or self._is_further_down(violation))
             if key(violation) not in old and not is_revealed:
                 raise EditError(f"it breaks a check: {violation.message}")
 
@@ -232,13 +174,12 @@ class Ladder:
         is_later = bool(was and now and was.file == now.file and (now.line or 0) > (was.line or 0) + 3)
         return is_later and not self._finding.handling.candidates
 
-    def _admission(self, after: Workspace, changed: Sequence[Ref]) -> tuple[Check | None, bool, list[Concern]]:
-        """The API check, whether it now takes an object that it refused, and which objects must be replaced."""
-        scope = [*self.focus, *changed]
+    def _admission(self, after: Workspace, changed: Sequence[Ref]) -> tuple[Check | None, bool]:
+        """The API check, and whether it now takes an object that it refused."""
+        scope, own = [*self.focus, *changed], {self._finding.target, *changed}
         new = self._verifier.admit(after, scope)
         if new is None:
-            return None, False, []
-        own = {self._finding.target, *changed}
+            return None, False
         failures = [each for each in api_symptoms(new) if each.ref in own]
         is_its_business = stage(self._finding.symptoms, own) <= 2 and not self._finding.violations
         old = api_symptoms(self._verifier.admit(self._state.workspace, scope)) if is_its_business or failures else []
@@ -247,92 +188,74 @@ class Ladder:
             is_same = any(message_shape(each.detail) == message_shape(failure.detail) for each in earlier)
             if (is_same and is_its_business) or stage([failure], own) < stage(earlier, own):
                 raise EditError(f"the API server refuses it: {failure.detail}")
-        fixed = [each for each in new.violations if each.code == "immutable-field" and each.ref in changed]
         if new.status == "failed" and not failures:
             new = replace(new, status="passed", detail=f"the edited objects were taken, but {new.detail}")
-        return (
-            new,
-            is_its_business and new.status != "not-run" and any(each.ref in own for each in old),
-            list(map(self._replacement, fixed)),
-        )
+        return new, is_its_business and new.status != "not-run" and any(each.ref in own for each in old)
 
-    def _replacement(self, violation: Violation) -> Concern:
-        live = next((item for item in self._verifier.incident.evidence.objects if item.ref == violation.ref), None)
-        is_in_use = live and (
-            live.get("status", "phase") == "Bound"
-            or (live.kind in ("StatefulSet", "Deployment") and is_available(live))
-        )
-        return Concern("high" if is_in_use else "medium", violation.message)
+    def _replacements(self, api: Check | None, changed: Sequence[Ref]) -> Iterator[Concern]:
+        """An object that must be replaced is a high risk if it is in use."""
+        for violation in api.violations if api else ():
+            if violation.code == "immutable-field" and violation.ref in changed:
+                live = [item for item in self._verifier.incident.evidence.objects if item.ref == violation.ref]
+                is_bound = any(item.get("status", "phase") == "Bound" for item in live)
+                is_serving = any(item.kind in ("StatefulSet", "Deployment") and is_available(item) for item in live)
+                yield Concern("high" if is_bound or is_serving else "medium", violation.message)
 
-    def _fresh(self, api: Check | None, changed: Sequence[Ref]) -> list[Symptom]:
-        return [each for each in api_symptoms(api) if each.ref in (self._finding.target, *changed)]
-
-    def _on_paper(self, proposal: Proposal, state: State, *, now_admitted: bool, checks_access: bool) -> Verdict:
+    def _on_paper(self, edit: Contender, state: State, voucher: Candidate | None, *, now_admitted: bool) -> Verdict:
         """What can be said without running a pod."""
-        finding, is_code = self._finding, proposal.author == "code"
-        proof: Proof = "admitted" if state.api is not None and state.api.status == "passed" else "static"
-        voucher = vouching_candidate(finding, self._state.workspace, state.workspace)
-        flips = bool(finding.violations or now_admitted) and not proposal.reading.handling.needs_evidence
+        finding, is_code = self._finding, edit.proposal.author == "code"
+        needs_evidence = edit.proposal.reading.handling.needs_evidence
+        flips = bool(finding.violations or now_admitted) and not needs_evidence
         is_proven = bool(voucher and voucher.strength == "proven")
         if not is_code:
             # The model's edit stands for all the findings at once.
             is_alone = all(each.symptoms == finding.symptoms for each in finding.rivals)
             is_all_static = all(each.violations for each in finding.rivals) or (is_alone and not finding.violations)
-            is_skipped = not checks_access and any(each.code == "forbidden" for each in finding.violations)
+            is_skipped = not edit.checks_access and any(each.code == "forbidden" for each in finding.violations)
             flips = flips and is_all_static and not (self._unexplained() or is_skipped)
             is_proven = is_proven and is_alone and not self._unexplained()
+        proof: Proof = "admitted" if state.api and state.api.status == "passed" else "static"
+        verdict = partial(Verdict, state=state, proof=proof, is_vouched=bool(voucher))
         if flips:
-            name = next(
-                (check.name for check in self._state.static if set(check.violations) & set(finding.violations)), "api"
-            )
-            remark = f"the {name} check fails on the old sources, and passes on the new"
-        elif voucher and is_proven:
-            remark = f"the new value follows from the evidence: {voucher.origin}"
-        else:
-            remark = "only running it (--verify run) could confirm it"
-            remark = "the evidence does not lead to this edit" if finding.is_provable and is_code else remark
-            is_final = not finding.is_provable and (proposal.reading.handling.needs_evidence or not finding.violations)
-            return Verdict(
-                Grade.UNCONFIRMED, remark, state, proof, is_final=is_final or not is_code, is_vouched=bool(voucher)
-            )
-        return Verdict(Grade.CONFIRMED, remark, state, proof, is_vouched=bool(voucher))
+            failing = (check.name for check in self._state.static if set(check.violations) & set(finding.violations))
+            remark = f"the {next(failing, 'api')} check fails on the old sources, and passes on the new"
+            return verdict(Grade.CONFIRMED, remark)
+        if voucher and is_proven:
+            return verdict(Grade.CONFIRMED, f"the new value follows from the evidence: {voucher.origin}")
+        if finding.is_provable and is_code:
+            return verdict(Grade.UNCONFIRMED, "the evidence does not lead to this edit")
+        is_final = needs_evidence or not finding.violations or not is_code
+        return verdict(Grade.UNCONFIRMED, "only running it (--verify run) could confirm it", is_final=is_final)
 
-    def _tempered(self, proposal: Proposal, verdict: Verdict, changes: Sequence[ValueChange]) -> Verdict:
-        """Passing is not enough where a wrong value would pass too, nor where the risk is high."""
-        high = [each.why for each in verdict.concerns if each.level == "high"]
-        if verdict.grade < Grade.MOVED_ON or verdict.state is None:
-            if high and proposal.author == "large-model":
-                return replace(verdict, remark=f"{verdict.remark}. Also, the risk is high: {high[0]}", is_final=False)
-            return verdict
-        voucher = vouching_candidate(self._finding, self._state.workspace, verdict.state.workspace)
-        is_a_guess = bool(voucher and voucher.strength == "guess") or (
-            proposal.reading.handling.needs_evidence and not voucher
-        )
-        if proposal.author == "large-model":
-            # A review judges the rest, but cannot know whose object a dangling name is now pointed at.
-            # A class is nobody's.
-            missing = (each for each in self._finding.violations if each.code == "missing-object")
-            dangling = {(each.ref, each.path) for each in missing if not dotted(each.path).endswith("ClassName")}
-            is_a_guess = not voucher and any((each.field.ref, each.field.path) in dangling for each in changes)
-        if is_a_guess:
-            remark = "it passes, but a wrong value would pass too, and the evidence does not lead to this one"
-        elif high:
-            remark = f"the risk is high: {high[0]}"
-        else:
-            return verdict
-        if verdict.grade != Grade.CONFIRMED:
-            remark = f"{verdict.remark}. Also, {remark.removeprefix('it passes, but ')}"
-        is_final = proposal.author == "code" and verdict.grade == Grade.CONFIRMED
-        return replace(verdict, grade=Grade.UNCONFIRMED, remark=remark, is_final=is_final)
+
+def _tempered(edit: Contender, verdict: Verdict, voucher: Candidate | None) -> Verdict:
+    """Passing is not enough where a wrong value would pass too, nor where the risk is high."""
+    author, high = edit.proposal.author, [each.why for each in verdict.concerns if each.level == "high"]
+    if verdict.grade < Grade.MOVED_ON:
+        if high and author == "large-model":
+            return replace(verdict, remark=f"{verdict.remark}. Also, the risk is high: {high[0]}", is_final=False)
+        return verdict
+    is_a_guess = voucher.strength == "guess" if voucher else edit.proposal.reading.handling.needs_evidence
+    if author == "large-model":
+        # A review judges the rest, but cannot know whose object a dangling name is now pointed at. A class is nobody's.
+        missing = (each for each in edit.finding.violations if each.code == "missing-object")
+        dangling = {(each.ref, each.path) for each in missing if not dotted(each.path).endswith("ClassName")}
+        is_a_guess = not voucher and any((each.field.ref, each.field.path) in dangling for each in edit.changes)
+    if is_a_guess:
+        remark = "it passes, but a wrong value would pass too, and the evidence does not lead to this one"
+    elif high:
+        remark = f"the risk is high: {high[0]}"
+    else:
+        return verdict
+    if verdict.grade != Grade.CONFIRMED:
+        remark = f"{verdict.remark}. Also, {remark.removeprefix('it passes, but ')}"
+    is_final = author == "code" and verdict.grade == Grade.CONFIRMED
+    return replace(verdict, grade=Grade.UNCONFIRMED, remark=remark, is_final=is_final)
 
 
 def _without(check: Check, violations: Sequence[Violation]) -> Check:
     left = tuple(each for each in check.violations if each not in violations)
     return check if left == check.violations else Check(check.name, check.status if left else "passed", "", left)
-
-
-_OF_CAPACITY = ("pods-refused", "unschedulable")
-_LOG_LINES = 12
 
 
 @dataclass

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from lads._sources.changes import ValueChange
 from lads._sources.text import decode
@@ -26,6 +26,12 @@ _AUTHORS: dict[str, tuple[Author, ...]] = {
     "unreviewed": ("code", "small-model"),
 }
 _CHANGES = {"added", "removed", "changed", "raised", "lowered"}
+
+
+@dataclass(frozen=True)
+class Concern:
+    level: Level
+    why: str
 
 
 @dataclass(frozen=True)
@@ -53,16 +59,14 @@ class Rule:
         return author in _AUTHORS[self.by] and is_met
 
     def matches(self, change: ValueChange, author: Author) -> bool:
+        is_set_to = change.new is not ABSENT and re.fullmatch(self.to, str(change.new).lower(), re.DOTALL)
         return (
             author in _AUTHORS[self.by]
             and not (self.gains or self.loses)
             and (not self.kinds or change.field.ref.kind in self.kinds)
             and bool(re.search(self.path, change.label))
             and (not self.change or bool(_ways(change) & set(self.change)))
-            and (
-                not self.to
-                or (change.new is not ABSENT and bool(re.fullmatch(self.to, str(change.new).lower(), re.DOTALL)))
-            )
+            and (not self.to or bool(is_set_to))
             and (not self.words or words_changed(change.old, change.new) > self.words)
             and (not self.adds or self._occurrences(change.new) > self._occurrences(change.old))
         )
@@ -75,9 +79,9 @@ def _ways(change: ValueChange) -> set[str]:
     if change.old is ABSENT or change.new is ABSENT or change.new in ({}, [], None):
         return {"added" if change.old is ABSENT else "removed"}
     old, new = parse_quantity(change.old), parse_quantity(change.new)
-    return (
-        {"changed"} if old is None or new is None or old == new else {"changed", "raised" if new > old else "lowered"}
-    )
+    if old is None or new is None or old == new:
+        return {"changed"}
+    return {"changed", "raised" if new > old else "lowered"}
 
 
 def words_changed(old: Any, new: Any) -> int:
@@ -117,11 +121,7 @@ def _rule(entry: Any, where: str) -> Rule:
             re.compile(pattern)
     except (AttributeError, TypeError, re.error) as error:
         raise InputError(f"{where} is not valid: {str(error).removeprefix('Rule.__init__() ')}") from error
-    if (
-        rule.risk not in ("medium", "high", "forbidden")
-        or not set(rule.change) <= _CHANGES
-        or rule.by not in tuple(_AUTHORS)
-    ):
+    if rule.risk not in get_args(Level) or not set(rule.change) <= _CHANGES or rule.by not in tuple(_AUTHORS):
         raise InputError(
             f"{where}: `risk` is medium, high or forbidden, `by` is model, small-model or unreviewed, "
             f"and `change` is of {', '.join(sorted(_CHANGES))}"

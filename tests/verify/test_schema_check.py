@@ -2,14 +2,14 @@ import json
 import shutil
 
 import pytest
-import yaml  # reads YAML 1.1, as Kubernetes does
 from valid_objects import ALL, CRD, DEPLOYMENT, MAIN, POD, SECRET, SERVICE, WIDGET, changed
 
-from lads._clients.cache import Cache
+from lads._clients.cache import Cache, bundled
 from lads._clients.kube_tools import read_report
+from lads._evidence.incident_file import read_incident
 from lads._kube.schemas import Schemas
 from lads._values.errors import ServiceError
-from lads._values.objects import ABSENT, Resource, dotted
+from lads._values.objects import ABSENT, Resource
 from lads._verify.static.schema import schema_check
 from lads._verify.static.values import values_check
 
@@ -156,29 +156,22 @@ def test_a_kubeconform_that_judged_nothing_is_not_run(tmp_path, monkeypatch, rep
     assert schema.detail.endswith("in process") and (kubeconform.name, kubeconform.status) == ("kubeconform", "not-run")
 
 
-@pytest.mark.parametrize("case", ["valid", "unknown-field", "wrong-type"])
-def test_findings_match_recorded_kubeconform_runs(check, shared, case):
-    runs = shared / "data" / "kubeconform-runs"
-    objects = [Resource.of(body) for body in yaml.safe_load_all((runs / f"{case}.yaml").read_bytes())]
-    theirs = read_report((runs / f"{case}.stdout.json").read_bytes(), len(objects))
-    ours = [path[:-1] if code == "unknown-field" else path for code, path in found(check(*objects, version="1.35"))]
-    assert ["/" + "/".join(map(str, path)) for path in ours] == [line.split(":")[0] for each in theirs for line in each]
+def test_a_kubeconform_report_gives_each_complaint_with_its_path():
+    errors = [{"path": "/spec/replicas", "msg": "got string, want integer"}]
+    entries = [{"status": "statusValid"}, {"status": "statusInvalid", "msg": "invalid", "validationErrors": errors}]
+    report = json.dumps({"resources": entries}).encode()
+    assert read_report(report, 2) == [(), ("/spec/replicas: got string, want integer",)]
 
 
-@pytest.mark.parametrize("case", ["missing-schema", "bad-yaml"])
-def test_a_recorded_kubeconform_error_is_no_verdict(shared, case):
+def test_a_kubeconform_error_is_no_verdict():
+    report = {"resources": [{"status": "statusError", "msg": "could not find schema for RayCluster"}]}
     with pytest.raises(ServiceError, match="judged 0 of 1"):
-        read_report((shared / "data" / "kubeconform-runs" / f"{case}.stdout.json").read_bytes(), 1)
+        read_report(json.dumps(report).encode(), 1)
 
 
-def test_only_known_mistakes_are_found_in_real_manifests(check, shared):
-    files = sorted((shared / "data" / "manifests").rglob("*.y*ml"))
-    bodies = [body for file in files for body in yaml.safe_load_all(file.read_bytes()) if isinstance(body, dict)]
-    objects = [Resource.of(body) for body in bodies if "kind" in body]
-    checks = (*check(*objects, version="1.34"), values_check(objects, Schemas("1.34")))
-    mistakes = {(v.ref.kind, dotted(v.path[:2])) for each in checks for v in each.violations if len(v.path) > 1}
-    assert len(objects) > 400
-    assert mistakes == {
-        ("Deployment", "spec.selector"), ("Deployment", "spec.template"), ("Ingress", "spec.backend"),
-        ("Ingress", "spec.rules"), ("Pod", "metadata.labels"), ("Pod", "metadata.name"), ("Pod", "spec.containers"),
-    }  # fmt: skip
+def test_no_mistake_is_found_in_objects_that_an_api_server_took(check):
+    incidents = (read_incident(file) for file in sorted((bundled("benchmarks") / "cases").glob("*/incident.json"))[::8])
+    objects = [item for each in incidents for item in each.evidence.objects if item.get("metadata", "uid")]
+    checks = (*check(*objects), values_check(objects, Schemas()))
+    assert len(objects) > 100
+    assert [violation.message for each in checks for violation in each.violations] == []

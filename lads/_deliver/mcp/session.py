@@ -39,10 +39,9 @@ from lads._values.incidents import Incident, InlineSource, PathSource, Probe
 from lads._values.objects import Json, lookup
 from lads._values.results import CheckReport, Result
 from lads._values.runtime import Deadline, Techniques, silent
-from lads._verify.guesses import only_deletes
-from lads._verify.searching import searched
-from lads._verify.state import Verifier
+from lads._verify.risk import only_deletes
 from lads._verify.verdicts import Grade, Journal, Step
+from lads._verify.verifier import Verifier, searched
 
 _Result = TypeVar("_Result")
 _MAY_HOLD_SECRETS = re.compile(r"secret|passw|token|credential", re.IGNORECASE)

@@ -128,7 +128,7 @@ DATA_KEY = Format(r"(?!\.\.|\.$)[-._A-Za-z0-9]+", 253, "letters, digits, '-', '_
 LABEL_VALUE = Format(_WORD, 63, "letters, digits, '-', '_' or '.', with a letter or digit at each end")
 _KEY_WORDING = "characters: an optional domain and '/', then up to 63 letters, digits, '-', '_' or '.'"
 LABEL_KEY = Format(rf"(?:{_SUBDOMAIN}/)?{_WORD}", 317, _KEY_WORDING)
-ANNOTATION_KEY = Format(f"(?ai){LABEL_KEY.pattern}", 317, _KEY_WORDING)
+_ANNOTATION_KEY = Format(f"(?ai){LABEL_KEY.pattern}", 317, _KEY_WORDING)
 _PATH_SEGMENT = Format(r"[^/%]+", 2**16, "characters, none of them '/' or '%'")
 _OBJECT_NAMES = {
     "CronJob": Format(_SUBDOMAIN, 52, SUBDOMAIN.wording),
@@ -150,6 +150,11 @@ def labels(part: Part) -> Violations:
     yield from LABEL_KEY.check_keys(part)
     for key in part.map():
         yield from LABEL_VALUE.check(part.at(key))
+
+
+def metadata(meta: Part) -> Violations:
+    yield from labels(meta.at("labels"))
+    yield from _ANNOTATION_KEY.check_keys(meta.at("annotations"))
 
 
 def identity(root: Part) -> Violations:

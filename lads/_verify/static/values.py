@@ -1,7 +1,4 @@
-"""What a schema misses and the API server still rejects. Only certain rejections belong here.
-
-Each rule is about one API type, and `_RULES` says which.
-"""
+"""What a schema misses and the API server still rejects. Only certain rejections belong here, each under its API type."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -10,7 +7,6 @@ from lads._kube.schemas import Schemas
 from lads._values.objects import FieldPath, Resource, parse_quantity
 from lads._values.results import Check, Violation
 from lads._verify.static.formats import (
-    ANNOTATION_KEY,
     DATA_KEY,
     DNS_LABEL,
     HOST,
@@ -19,6 +15,7 @@ from lads._verify.static.formats import (
     Violations,
     identity,
     labels,
+    metadata,
     schedule_fault,
     unique,
 )
@@ -61,11 +58,6 @@ def _violations(resource: Resource, schemas: Schemas) -> Violations:
             yield part.violation("bad-quantity", f"is {value!r}, which is not a quantity such as 250m, 2 or 512Mi")
         elif rule := _RULES.get(field.definition):
             yield from rule(part)
-
-
-def _metadata(meta: Part) -> Violations:
-    yield from labels(meta.at("labels"))
-    yield from ANNOTATION_KEY.check_keys(meta.at("annotations"))
 
 
 def _requirement(requirement: Part) -> Violations:
@@ -387,7 +379,7 @@ _RULES: dict[str, Callable[[Part], Violations]] = {
     "IngressSpec": _ingress,
     "JobSpec": _job,
     "LabelSelector": lambda selector: labels(selector.at("matchLabels")),
-    "ObjectMeta": _metadata,
+    "ObjectMeta": metadata,
     "PersistentVolumeClaimSpec": _claim,
     "PodDisruptionBudgetSpec": _disruption_budget,
     "PodSpec": _pod,

@@ -66,9 +66,9 @@ def require_enforcement(cluster: Cluster, leases: Leases, image: str, deadline: 
         deny_egress(third, OUTSIDE)
         listener, free, fenced = ToolPod(first, "listener"), ToolPod(second, "caller"), ToolPod(third, "caller")
         listener.start(image, _LISTEN)
-        address = None
+        address = ""
         for _ in polls(_TEST_SECONDS, 0.5, deadline):
-            if not address and (address := listener.status().get("status", "podIP")):
+            if not address and (address := listener.status().get("status", "podIP") or ""):
                 free.start(image, _KNOCK, address)
                 fenced.start(image, _KNOCK, address)
             if address and _last_knocks(free) == {"open"} and (knocks := _last_knocks(fenced)):
