@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: Secret
+metadata:
+  name: batches-db
+stringData:
+  password: example-only-rennet

@@ -1,0 +1,14 @@
+jetstream:
+  enabled: true
+
+envSecret: bus-logins
+
+extraConfig: |
+  accounts {
+    DISPATCH {
+      users: [{user: dispatch, password: $DISPATCH_PASSWORD}]
+    }
+    GRINDERS {
+      users: [{user: grinders, password: $GRINDERS_PASSWORD}]
+    }
+  }

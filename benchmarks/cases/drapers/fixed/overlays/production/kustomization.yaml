@@ -1,0 +1,9 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../../base
+configMapGenerator:
+  - name: orderdesk
+    behavior: merge
+    literals:
+      - CATALINA_OPTS=-Xmx128m -XX:TieredStopAtLevel=1 -XX:+UseG1GC -Duser.timezone=Europe/London

@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: Secret
+metadata:
+  name: baskets-auth
+stringData:
+  password: example-only-quiver

@@ -1,0 +1,14 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: tank-rules
+data:
+  tanks.yml: |
+    groups:
+      - name: tanks
+        rules:
+          - alert: TankTooWarm
+            expr: tank_temperature_celsius > 16
+            for: 10m
+            labels:
+              severity: critical

@@ -1,0 +1,16 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: prometheus
+spec:
+  template:
+    spec:
+      containers:
+        - name: prometheus
+          volumeMounts:
+            - name: rules
+              mountPath: /etc/alerting
+      volumes:
+        - name: rules
+          configMap:
+            name: tank-rules

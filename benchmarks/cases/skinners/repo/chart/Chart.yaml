@@ -1,0 +1,4 @@
+apiVersion: v2
+name: redis
+version: 1.5.0
+appVersion: "7.0"

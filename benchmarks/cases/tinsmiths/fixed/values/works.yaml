@@ -1,0 +1,20 @@
+staticConfig:
+  entryPoints:
+    metrics:
+      address: ":9100"
+  metrics:
+    prometheus:
+      entryPoint: metrics
+
+routes:
+  http:
+    routers:
+      quotes:
+        entryPoints: [web]
+        rule: PathPrefix(`/`)
+        service: quotes
+    services:
+      quotes:
+        loadBalancer:
+          servers:
+            - url: http://quotes:8080
