@@ -389,8 +389,22 @@ def test_a_chart_that_does_not_render_is_bad_input(tmp_path):
         run("2 replicas", chart=chart)
 
 
-def test_a_public_chart_that_lads_has_no_help_for(shared):
-    result = run("autoscale up to 7 pods at 75% CPU", chart=shared / "data" / "charts" / "podinfo")
+def test_a_chart_that_lads_has_no_help_for(tmp_path):
+    chart = shutil.copytree(BAKERY, tmp_path / "bakery")
+    with (chart / "values.yaml").open("a") as values:
+        values.write("hpa:\n  enabled: false\n  maxReplicas: 10\n  cpu:\n")
+    (chart / "templates" / "hpa.yaml").write_text(
+        """{{ if .Values.hpa.enabled }}
+apiVersion: autoscaling/v1
+kind: HorizontalPodAutoscaler
+metadata: {name: bakery}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: bakery}
+  maxReplicas: {{ .Values.hpa.maxReplicas }}
+  targetCPUUtilizationPercentage: {{ .Values.hpa.cpu }}
+{{ end }}"""
+    )
+    result = run("autoscale up to 7 pods at 75% CPU", chart=chart)
     assert yaml.safe_load(result.content) == {"hpa": {"enabled": True, "maxReplicas": 7, "cpu": 75}}
 
 
