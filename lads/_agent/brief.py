@@ -15,8 +15,8 @@ from lads._kube.graph import Graph
 from lads._kube.neighbours import related
 from lads._kube.pods import owner, root_of
 from lads._rules.digest import account, ends, fitted
-from lads._rules.history import changes
 from lads._rules.logs import is_trouble
+from lads._rules.snapshot import changes
 from lads._values.edits import ObjectField, Shot, as_record, in_words
 from lads._values.findings import Finding
 from lads._values.incidents import Evidence, Incident, Symptom

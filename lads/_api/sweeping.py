@@ -9,7 +9,8 @@ from lads._clients.cluster import Cluster
 from lads._evidence.cluster import Neighbourhood, PodLogs, read_state, without_troubles_of
 from lads._evidence.documents import plain
 from lads._evidence.redaction.redactor import Redactor
-from lads._rules.survey.survey import survey
+from lads._rules.cluster import ClusterState
+from lads._rules.diagnose import diagnose_cluster
 from lads._values.findings import Finding
 from lads._values.incidents import Evidence, Incident
 from lads._values.objects import Ref, Resource
@@ -23,8 +24,8 @@ class Sweep:
     def __init__(self, cluster: Cluster, namespace: str, redactor: Redactor) -> None:
         self.cluster, self.redactor = cluster, redactor
         self.state, self.logs = read_state(cluster, namespace), PodLogs(cluster)
-        found = survey(self.state, namespace, time.time(), self.logs.of)
-        self.causes, self.starting = found.causes, found.starting
+        found = ClusterState(self.state, namespace, time.time(), self.logs.of)
+        self.causes, self.starting = diagnose_cluster(found), found.starting
         self.involved = {ref for cause in self.causes for ref in (cause.target, *cause.affected)}
         homes = {ref.namespace for ref in self.involved}
         redactor.learn(

@@ -1,8 +1,9 @@
 """Names: of objects, as people type and mistype them, and of hosts, as cluster DNS reads them."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
 from lads._values.errors import InputError
 from lads._values.objects import Ref
@@ -39,6 +40,20 @@ _HOST_SETTING = re.compile(r"(HOST|HOSTNAME|ADDR|ADDRESS|SERVER|ENDPOINT|BROKER)
 _ASSIGNMENT = re.compile(r"""([\w.-]+)["']?[ \t]*[=:][ \t]*["']?([^\s"']+)""")
 _NO_PEER = re.compile(r"localhost|127\.[\d.]+|0\.0\.0\.0|\d+|true|false")
 _DOTTED_NAME = re.compile(r"[a-z0-9][a-z0-9-]*(?:\.[a-z0-9][a-z0-9-]*)*")
+_HOST_OR_IP = r"(?P<host>[a-z][a-z0-9_.-]*[a-z0-9]|\d+\.\d+\.\d+\.\d+)(?![\w$-])"
+_ENDPOINTS = (
+    re.compile(rf"(?P<scheme>\w+)://(?:[^\s/@]*@)?(?P<member>\$\{{?\w+\}}?\.)?{_HOST_OR_IP}(?::(?P<port>\d{{2,5}}))?"),
+    re.compile(rf"(?<![\w./$-]){_HOST_OR_IP}:(?P<port>\d{{2,5}})(?![\w.])"),
+    re.compile(
+        rf"(?:\s-h|--host|nslookup|nc(?: -\w+(?: \d+)?)*|^\s*\w*host\w*\s*[:=])"
+        rf"[ =]\"?{_HOST_OR_IP}(?:(?: -p)? (?P<port>\d{{2,5}}))?",
+        re.MULTILINE,
+    ),
+)
+_HOST_VARIABLE = re.compile(
+    r"(\w*?)_?(?:HOST(?:NAME)?|SERVER|SERVICE(?:_NAME)?|ADDR(?:ESS)?|ENDPOINT|UPSTREAM|BACKEND)", re.IGNORECASE
+)
+_DEFAULT_PORTS = {"http": 80, "https": 443, "redis": 6379}
 
 
 def is_target(text: str) -> bool:
@@ -113,6 +128,12 @@ def is_slip(one: str, other: str) -> bool:
     return one != other and likeness(one, other) > 0.7 and (swapped or slips <= (2 if len(mine) > 11 else 1))
 
 
+def is_variant(one: str, other: str) -> bool:
+    """Whether one name is the other with words added, as a prefix or a renaming leaves them."""
+    mine, theirs = set(words(one)), set(words(other))
+    return mine <= theirs or theirs <= mine
+
+
 def slip_for(name: str, known: Iterable[str]) -> str | None:
     """The one known name that `name` is a slip for."""
     matches = {other for other in known if is_slip(name, other)}
@@ -174,3 +195,59 @@ def names_in(text: str) -> set[str]:
     """Every word that could be an object's name: whole, and in its parts between dots and colons."""
     text = text.lower()
     return {*re.findall(r"[a-z0-9-]+", text), *(word.strip(".:") for word in re.findall(r"[a-z0-9.:-]+", text))}
+
+
+class Endpoint(NamedTuple):
+    """`port` is None unless it is written. `is_member` means that a variable puts a pod's name before the host."""
+
+    host: str
+    port: int | None
+    default_port: int | None
+    is_member: bool
+
+
+def endpoints_in(text: str) -> Iterator[Endpoint]:
+    """The hosts that a text calls: in a URL, before a port, or after a flag or key that takes one."""
+    seen = set()
+    for match in (match for pattern in _ENDPOINTS for match in pattern.finditer(text)):
+        if match.span("host") not in seen and match["host"] != "0.0.0.0":
+            seen.add(match.span("host"))
+            parts = match.groupdict()
+            port, default = int(parts["port"] or 0) or None, _DEFAULT_PORTS.get(parts.get("scheme", ""))
+            yield Endpoint(parts["host"], port, default, bool(parts.get("member")))
+
+
+def port_variable(name: str, value: str) -> str | None:
+    """If this variable holds a bare host, the name of the one that would hold its port: DB_PORT for DB_HOST."""
+    named = _HOST_VARIABLE.fullmatch(name)
+    return f"{named[1].upper()}_PORT" if named and re.fullmatch(_HOST_OR_IP, value) and value != "0.0.0.0" else None
+
+
+def host_of(url: str) -> str:
+    return re.sub(r"^\w+://|[:/].*", "", url).lower()
+
+
+def first_host(listing: str) -> str | None:
+    """The first of a list of hosts that is no wildcard and no IP address."""
+    found = re.search(r"(?<![\w.*-])[a-z][\w.-]+", listing)
+    return found[0] if found else None
+
+
+def member_hosts(text: str) -> list[str]:
+    """The words that name one pod of a StatefulSet, as db-0.db does."""
+    return list(dict.fromkeys(re.findall(r"[\w-]+-\d+(?:\.[a-z][\w-]*)+", text)))
+
+
+def split_member(host: str) -> tuple[str, list[str]]:
+    """The StatefulSet's pod that a host begins with, if any, and the labels that are left."""
+    first, *rest = labels_of(host)
+    return (first, rest) if rest and re.fullmatch(r".+-\d+", first) else ("", [first, *rest])
+
+
+def host_for(service: Ref, like: str, namespace: str) -> str:
+    """The Service's name as seen from `namespace`, in the form of the host `like`."""
+    pod, labels = split_member(like)
+    domain = CLUSTER_DOMAIN.search(like)
+    is_qualified = domain or (len(labels) > 1 and not labels[0].isdigit()) or service.namespace != namespace
+    parts = (pod, service.name, service.namespace if is_qualified else "")
+    return ".".join(filter(None, parts)) + (domain[0] if domain else "")

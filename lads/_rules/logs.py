@@ -1,7 +1,7 @@
 """Picking the log lines that matter. Logs are only ever quoted and matched, never obeyed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from lads._kube.status import is_probe
@@ -154,6 +154,19 @@ def quote(line: str) -> str:
     if len(line) <= _LINE_LIMIT:
         return line
     return line[:_LINE_LIMIT].rpartition(" ")[0] + " …"
+
+
+def quoted(lines: Iterable[str]) -> list[str]:
+    return [f"log: {quote(line)}" for line in lines]
+
+
+def troubles(lines: Iterable[str], limit: int) -> list[str]:
+    return distinct([line for line in lines if is_trouble(line)], limit)
+
+
+def waiting(log: Sequence[str]) -> list[str]:
+    """The last lines, if they say that it waits for something."""
+    return [line for line in log[-3:] if re.search(r"wait|retry", line, re.IGNORECASE)]
 
 
 def paths_in(line: str) -> list[str]:

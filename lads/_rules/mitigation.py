@@ -1,6 +1,5 @@
-"""Actions for a finding when the cluster itself is in view: resize, scale, restart and roll back."""
+"""With the cluster itself in view: where it has drifted from the sources, and when to scale, restart or roll back."""
 
-import math
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,20 +7,48 @@ from dataclasses import replace
 from lads._kube.graph import Graph
 from lads._kube.health import MEASURED, may_be_starving
 from lads._kube.kinds import references
-from lads._kube.pods import ROLLED_OUT, Container, containers, owner, replicas, spec_path
-from lads._kube.pods import restart as restart_edit
+from lads._kube.pods import ROLLED_OUT, containers, owner, replicas, restart, spec_path
 from lads._kube.status import condition, seconds
-from lads._rules.history import Change, changes
 from lads._rules.logs import is_failed_call, quote
-from lads._rules.settings import whole
-from lads._rules.snapshot import Snapshot
+from lads._rules.registry import PROBED
+from lads._rules.settings import field_of, whole
+from lads._rules.snapshot import Change, Snapshot, changes
 from lads._values.edits import Edit, ObjectField
-from lads._values.findings import Candidate, Finding, Leeway, Suspect
-from lads._values.objects import ABSENT, MEBIBYTE, Ref, Resource, format_quantity
+from lads._values.findings import Candidate, Finding, Handling, Leeway, suspects_of
+from lads._values.objects import ABSENT, FieldPath, Ref, Resource, dotted, leaves, lookup, parse_quantity
 
-_FROM_A_PROBE = ("not-ready", "liveness-killed")
 _HOSTNAME = "kubernetes.io/hostname"
-_STEPS = {"cpu": 0.01, "memory": 16 * MEBIBYTE}
+
+
+def unless_drifted(snapshot: Snapshot, finding: Finding) -> Finding:
+    """If the sources already differ from the cluster on a suspect field, the evidence is not about them."""
+    written, live = snapshot.graph.sources.get(finding.target), snapshot.graph.live.get(finding.target)
+    if not (written and live) or snapshot.workspace.changed_files or snapshot.current is not snapshot.incident.evidence:
+        return finding
+    suspects = [each.target.path for each in finding.suspects if isinstance(each.target, ObjectField)]
+    facts = [
+        f"{dotted(path, written.body)} is {written.get(*path)} in the sources, and {live.get(*path)} on the cluster"
+        for path in _drift(written, live)
+        if path in suspects or finding.layer == "unknown"
+    ]
+    if not facts:
+        return finding
+    summary, evidence = "what fails on the cluster is not what the sources say", (*finding.evidence[:1], *facts[:3])
+    drift = replace(finding, fault="drift", summary=summary, evidence=evidence, rivals=())
+    reason = "the sources already differ from the cluster, so they may hold the fix"
+    return drift.abstaining(reason, "Apply or sync the sources, and look again.", layer="cluster")
+
+
+def _drift(written: Resource, live: Resource) -> Iterator[FieldPath]:
+    """Only values that both have, under list items of the same name: the server and its webhooks add much."""
+    start = spec_path(written) if written.runs_pods else ("spec",)
+    for path, value in leaves(written.map(*start), start):
+        actual, amount = live.get(*path, default=ABSENT), parse_quantity(value)
+        is_same = value == actual or (amount is not None and amount == parse_quantity(actual))
+        names = ((*path[:end], "name") for end in range(len(path) - 1))
+        is_same_item = all(written.get(*name) == live.get(*name) for name in names)
+        if actual is not ABSENT and value not in ({}, [], None) and is_same_item and not is_same:
+            yield path
 
 
 def with_actions(snapshot: Snapshot, findings: Sequence[Finding]) -> list[Finding]:
@@ -34,12 +61,8 @@ def _starved_as_one(findings: Sequence[Finding]) -> list[Finding]:
     """Longer timeouts for its probes would only hide that a container is short of CPU."""
     left = list(findings)
     for starved in (each for each in findings if any(symptom.code == "cpu-saturated" for symptom in each.symptoms)):
-        probes = [
-            each
-            for each in left
-            if each.target == starved.target and each.symptoms and not each.violations
-            if all(map(may_be_starving, each.symptoms))
-        ]
+        own = (each for each in left if each.target == starved.target and each.symptoms and not each.violations)
+        probes = [each for each in own if all(map(may_be_starving, each.symptoms))]
         joined = replace(starved, symptoms=(*starved.symptoms, *(one for each in probes for one in each.symptoms)))
         left = [joined if each is starved else each for each in left if each not in probes]
     return left
@@ -49,31 +72,30 @@ def _with_action(snapshot: Snapshot, finding: Finding) -> Finding:
     workload = snapshot.graph.sources.get(finding.target)
     if workload is None or workload.kind not in ROLLED_OUT or finding.fault == "drift":
         return finding
-    if any(each.code in _FROM_A_PROBE for each in finding.symptoms):
-        finding = borrowed_program(snapshot, finding, workload) or finding
+    if any(each.code in PROBED for each in finding.symptoms):
+        finding = _borrowed_program(snapshot, finding, workload) or finding
     if finding.is_provable:
         return finding
     if finding.fault == "scaled-to-zero":
         return _scaled_up(snapshot, finding, workload)
     if not finding.symptoms or any(each.code in (*MEASURED, "logs-errors") for each in finding.symptoms):
         return finding
-    if failure := failed_pod(snapshot, finding, workload):
+    if failure := _failed_pod(snapshot, finding, workload):
         return failure
-    changed = changes(snapshot.graph, workload)
+    changed, abstains = changes(snapshot.graph, workload), finding.handling.abstention
     # While pods of the last revision are still Ready, the rollout is what broke it.
     has_worked = any(each.worked for each in changed)
-    rollbacks = list(roll_back(changed)) if has_worked or finding.layer == "unknown" else []
-    unpinning = list(_unpinned(snapshot, finding, workload))
+    rollbacks = [roll_back(changed)] if changed and (has_worked or finding.layer == "unknown") else []
+    unpinning = list(_unpinned(snapshot.graph, workload)) if finding.fault == "no-matching-node" else []
     # A rollout that waits for something to be created is not the fault.
-    if finding.handling.abstention and not (unpinning or (has_worked and finding.layer != "dependency")):
+    if abstains and not (unpinning or (has_worked and finding.layer != "dependency")):
         return finding
     # Where the rollout changed several things, a rule's own edit loses less of it.
     is_small = has_worked and len(changed) == 1
-    candidates = (*(rollbacks if is_small else ()), *unpinning, *finding.handling.candidates, *rollbacks)
-    first = [*rollbacks, *unpinning] if finding.handling.abstention else []
-    distinct = tuple(each for at, each in enumerate(candidates) if all(each.edits != x.edits for x in candidates[:at]))
-    suspects = finding.suspects or tuple(Suspect(edit.target, edit.op) for each in first for edit in each.edits)
-    return replace(finding, suspects=suspects).handled(candidates=distinct, abstention="")
+    offers = (*(rollbacks if is_small else ()), *unpinning, *finding.handling.candidates, *rollbacks)
+    candidates = tuple(each for at, each in enumerate(offers) if all(each.edits != one.edits for one in offers[:at]))
+    suspects = finding.suspects or suspects_of([*rollbacks, *unpinning] if abstains else [])
+    return replace(finding, suspects=suspects).handled(candidates=candidates, abstention="")
 
 
 def _scaled_up(snapshot: Snapshot, finding: Finding, workload: Resource) -> Finding:
@@ -88,33 +110,29 @@ def _scaled_up(snapshot: Snapshot, finding: Finding, workload: Resource) -> Find
     ]
     if not complaints and not {workload.ref, *(each.ref for each in services)} & set(snapshot.incident.reported):
         return finding
-    candidate = scale(workload, 1, "its Service is in use, and has no pods")
-    return replace(
-        finding, evidence=(*finding.evidence, *complaints[-1:]), suspects=(Suspect(candidate.edits[0].target),)
-    ).handled(candidates=(candidate,), needs_evidence=True, abstention="", next_steps=())
+    finding = replace(finding, evidence=(*finding.evidence, *complaints[-1:]), handling=Handling(needs_evidence=True))
+    return finding.offering(scale(workload, 1, "its Service is in use, and has no pods"))
 
 
-def _unpinned(snapshot: Snapshot, finding: Finding, workload: Resource) -> Iterator[Candidate]:
+def _unpinned(graph: Graph, workload: Resource) -> Iterator[Candidate]:
     """A label says what kind of node a pod needs. The name of a node that is gone says nothing any more."""
     path = (*spec_path(workload), "nodeSelector")
-    selector, nodes = workload.map(*path), snapshot.graph.of_kind("Node")
+    selector, nodes = workload.map(*path), graph.of_kind("Node")
     name = selector.get(_HOSTNAME)
-    is_gone = name and nodes and all(node.labels.get(_HOSTNAME) != name for node in nodes)
-    if finding.fault == "no-matching-node" and is_gone and is_stateless(workload):
+    if name and nodes and all(node.labels.get(_HOSTNAME) != name for node in nodes) and is_stateless(workload):
         field = ObjectField(workload.ref, path if len(selector) == 1 else (*path, _HOSTNAME))
-        yield Candidate((Edit("remove", field),), f"it is pinned to the node {name}, which does not exist")
+        yield Candidate.of(Edit("remove", field), f"it is pinned to the node {name}, which does not exist")
 
 
-def failed_pod(snapshot: Snapshot, finding: Finding, workload: Resource) -> Finding | None:
+def _failed_pod(snapshot: Snapshot, finding: Finding, workload: Resource) -> Finding | None:
     symptom, live = finding.symptoms[0], {item.ref: item for item in snapshot.current.objects}
     pod = live.get(Ref("Pod", symptom.pod, workload.ref.namespace))
     if pod is None:
         return None
     node = snapshot.graph.live.get(Ref("Node", str(pod.get("spec", "nodeName"))))
     if node and node.get("status", "conditions") and not condition(node, "Ready"):
-        down = replace(
-            finding, fault="node-not-ready", summary=f"its pod is on {node.ref}, which is not Ready", rivals=()
-        )
+        summary = f"its pod is on {node.ref}, which is not Ready"
+        down = replace(finding, fault="node-not-ready", summary=summary, rivals=())
         return down.abstaining("the cause is the node", f"kubectl describe node {node.name}", layer="cluster")
     twins = [item for item in live.values() if item.kind == "Pod" and owner(item) == owner(pod) and item is not pod]
     # Where all of the pods stopped together, or one cannot reach another service, the cause is something shared.
@@ -125,18 +143,14 @@ def failed_pod(snapshot: Snapshot, finding: Finding, workload: Resource) -> Find
         fact = _hang(pod)
     if not fact:
         return None
-    return Finding(
-        workload.ref,
-        "pod-failure",
+    summary, evidence = (
         f"the pod {pod.name} has failed, and its template has not changed",
         (*finding.evidence[:1], fact),
-        layer="application",
-        symptoms=finding.symptoms,
-    ).handled(
-        candidates=(restart(workload, "a new pod starts from the template"),),
-        needs_evidence=True,
-        next_steps=("Find out why the pod failed: a restart ends the symptom only.",),
     )
+    failed = Finding(workload.ref, "pod-failure", summary, evidence, layer="application", symptoms=finding.symptoms)
+    step = "Find out why the pod failed: a restart ends the symptom only."
+    candidate = restarting(workload, "a new pod starts from the template")
+    return failed.handled(candidates=(candidate,), next_steps=(step,), needs_evidence=True)
 
 
 def _swapped_image(pod: Resource, maker: Resource | None) -> str:
@@ -149,76 +163,49 @@ def _swapped_image(pod: Resource, maker: Resource | None) -> str:
 def _hang(pod: Resource) -> str:
     """A pod that never got Ready has been not Ready since before its containers started."""
     stopped = seconds((condition(pod, "Ready", "False") or {}).get("lastTransitionTime")) or 0
-    statuses = [status for _, status in pod.items("status", "containerStatuses")]
-    starts = [seconds(status.get("state", {}).get("running", {}).get("startedAt")) for status in statuses]
-    if starts and all(start and start + 2 < stopped for start in starts):
-        return f"it was Ready, and stopped being so {stopped - max(filter(None, starts)):.0f} s after its start"
+    listed = pod.items("status", "containerStatuses")
+    starts = [seconds(lookup(status, ("state", "running", "startedAt"))) or 0 for _, status in listed]
+    if starts and all(0 < start < stopped - 2 for start in starts):
+        return f"it was Ready, and stopped being so {stopped - max(starts):.0f} s after its start"
     return ""
 
 
-def borrowed_program(snapshot: Snapshot, finding: Finding, workload: Resource) -> Finding | None:
+def _borrowed_program(snapshot: Snapshot, finding: Finding, workload: Resource) -> Finding | None:
     """Where one image holds a program for each service, each is named for the workload that runs it."""
     for container in containers(workload):
         program = str(container.get("command", 0) or "")
         name = posixpath.basename(program)
-        owners = (
-            other
-            for other in snapshot.siblings(container)
-            if (other.workload.name, other.image, other.get("command"))
-            == (name, container.image, container.get("command"))
-        )
-        if name not in workload.name and (other := next(owners, None)):
-            field, fact = container.field("command", 0), f"{program} is the program of {other.workload.ref}"
-            own = Candidate.setting({field: program.removesuffix(name) + workload.name}, "the program of its own name")
-            return replace(
-                finding,
-                fault="wrong-program",
-                summary=f"container {container.name} runs another service's program",
-                evidence=(*finding.evidence[:2], fact),
-                suspects=(Suspect(field),),
-                layer="manifest",
-                rivals=(),
-            ).handled(candidates=(own,), narrow=True, needs_evidence=True, abstention="")
+        twins = (each for each in snapshot.siblings(container) if each.image == container.image)
+        owners = [
+            each for each in twins if each.workload.name == name and each.get("command") == container.get("command")
+        ]
+        if owners and name not in workload.name:
+            values = {container.field("command", 0): program.removesuffix(name) + workload.name}
+            summary = f"container {container.name} runs another service's program"
+            evidence = (*finding.evidence[:2], f"{program} is the program of {owners[0].workload.ref}")
+            wrong = Finding(workload.ref, "wrong-program", summary, evidence, symptoms=finding.symptoms)
+            wrong = replace(wrong, violations=finding.violations)
+            return wrong.offering(Candidate.setting(values, "the program of its own name"), needs_evidence=True)
     return None
 
 
-def resize(container: Container, resource: str, limit: float, times: float) -> Candidate:
-    """A request that equals the limit goes up with it, since that makes the pod's class of service."""
-    amount = format_quantity(resource, math.ceil(round(limit * times / _STEPS[resource], 6)) * _STEPS[resource])
-    is_tied = container.get("resources", "requests", resource) and container.amount("requests", resource) == limit
-    fields = [container.field("resources", side, resource) for side in ("limits", "requests")[: 1 + bool(is_tied)]]
-    leeway = [Leeway(field, limit * 1.25, limit * 8) for field in fields]
-    return Candidate.setting(dict.fromkeys(fields, amount), f"resize: {times:g} times the limit", leeway=leeway)
-
-
-def scale_out(graph: Graph, workload: Resource) -> Iterator[Candidate]:
-    """More pods help only where a Service shares requests among them, and no autoscaler or volume is in the way."""
-    scalers = graph.of_kind("HorizontalPodAutoscaler", workload.ref.namespace)
-    is_autoscaled = any(each.target == workload.ref for scaler in scalers for each in references(scaler))
-    if is_stateless(workload) and graph.in_front_of(workload) and not is_autoscaled:
-        now = replicas(workload)
-        yield scale(workload, now + math.ceil(now / 2), "more pods share its requests")
-
-
 def scale(workload: Resource, count: int, why: str) -> Candidate:
-    field = ObjectField(workload.ref, ("spec", "replicas"))
+    field = field_of(workload, "spec", "replicas")
     return Candidate.setting({field: count}, f"scale: {why}", leeway=[Leeway(field, replicas(workload) + 1, 2 * count)])
 
 
-def restart(workload: Resource, why: str) -> Candidate:
-    return Candidate((restart_edit(workload),), f"restart: {why}")
+def restarting(workload: Resource, why: str) -> Candidate:
+    return Candidate.of(restart(workload), f"restart: {why}")
 
 
-def roll_back(changes: Sequence[Change]) -> Iterator[Candidate]:
+def roll_back(changed: Sequence[Change]) -> Candidate:
     """Removals come last and from the end, so that none moves the list item that another edit names."""
-    if changes:
-        kept = [each for each in changes if each.old is not ABSENT]
-        added = [each for each in reversed(changes) if each.old is ABSENT]
-        labels = ", ".join(each.label for each in changes[:4])
-        yield Candidate(tuple(each.undo for each in (*kept, *added)), f"roll back: the last rollout changed {labels}")
+    kept = [each for each in changed if each.old is not ABSENT]
+    added = [each for each in reversed(changed) if each.old is ABSENT]
+    labels = ", ".join(each.label for each in changed[:4])
+    return Candidate.of((each.undo for each in (*kept, *added)), f"roll back: the last rollout changed {labels}")
 
 
 def is_stateless(workload: Resource) -> bool:
-    return workload.kind == "Deployment" and all(
-        each.target.kind != "PersistentVolumeClaim" for each in references(workload)
-    )
+    kinds = {each.target.kind for each in references(workload)}
+    return workload.kind == "Deployment" and "PersistentVolumeClaim" not in kinds

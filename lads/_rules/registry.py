@@ -1,20 +1,18 @@
-"""Rules register themselves here. Every module of `lads._rules.topics` is loaded, so a new rule is one function."""
+"""The one registry. Every module of `topics` is loaded, so a new rule is one function that yields what it finds."""
 
 import importlib
 import pkgutil
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 from pathlib import Path
+from typing import Any, Literal, TypeVar
 
-from lads._rules.snapshot import Failure, Snapshot
-from lads._values.findings import Finding
 from lads._values.incidents import SymptomCode
-from lads._values.objects import Resource
-from lads._values.results import Violation
 
-Rule = Callable[[Failure], Iterator[Finding]]
-Repair = Callable[[Snapshot, Resource, Violation, Finding], Finding]
+Subject = Literal["failure", "violation", "cluster"]
+_Function = TypeVar("_Function", bound=Callable[[Any], Iterator[Any]])
 PROBED: tuple[SymptomCode, ...] = ("liveness-killed", "not-ready")
 RUNNING: tuple[SymptomCode, ...] = ("crashing", "logs-errors", *PROBED)
 
@@ -22,58 +20,59 @@ RUNNING: tuple[SymptomCode, ...] = ("crashing", "logs-errors", *PROBED)
 class Clue(IntEnum):
     """What a rule goes by, from the nearest to the cause to the furthest. The first reading becomes the finding."""
 
-    RENDERING = 0  # Helm or Kustomize made something other than what was written
-    SPEC = 1  # a field is wrong on its face
-    LOG = 2
-    OUTSIDE = 3  # the log blames something that is in no manifest
-    PROBE = 4  # a probe fails, as it does for every cause above
-    TIMING = 5
+    STATUS = 0  # the cluster itself reports it
+    RENDERING = 1  # Helm or Kustomize made something other than what was written
+    SPEC = 2  # a field is wrong on its face
+    LOG = 3
+    OUTSIDE = 4  # the log blames something that is in no manifest
+    PROBE = 5  # a probe fails, as it does for every cause above
+    TIMING = 6
 
 
-_rules: list[tuple[Clue, tuple[SymptomCode, ...], Rule]] = []
+@dataclass(frozen=True)
+class Rule:
+    """`codes` are the symptoms or violations that it is for. With none, it is for all."""
+
+    subject: Subject
+    codes: tuple[str, ...]
+    clue: Clue
+    function: Callable[[Any], Iterator[Any]]
 
 
-_repairs: dict[str, Repair] = {}
+_registered: list[Rule] = []
 
 
-def explains(*codes: SymptomCode, by: Clue = Clue.SPEC) -> Callable[[Rule], Rule]:
-    """For a rule about a container with one of these symptoms, or with any if none is given."""
+def _register(subject: Subject, codes: tuple[str, ...], clue: Clue) -> Callable[[_Function], _Function]:
+    def decorate(function: _Function) -> _Function:
+        _registered.append(Rule(subject, codes, clue, function))
+        return function
 
-    def register(rule: Rule) -> Rule:
-        _rules.append((by, codes, rule))
-        _rules.sort(key=lambda each: (each[0], each[2].__module__))
-        return rule
-
-    return register
+    return decorate
 
 
-def repairs(*codes: str) -> Callable[[Repair], Repair]:
-    """For a rule about a violation of a static check. It is given the bare finding, and adds candidates to it."""
-
-    def register(repair: Repair) -> Repair:
-        _repairs.update(dict.fromkeys(codes, repair))
-        return repair
-
-    return register
+def explains(*codes: SymptomCode, by: Clue = Clue.SPEC) -> Callable[[_Function], _Function]:
+    """For a rule that takes a `Failure` of a container, and yields findings."""
+    return _register("failure", codes, by)
 
 
-def readings_of(failure: Failure, first: Clue) -> list[Finding]:
-    """A reading that has only guesses gives way to one with a better edit."""
-    _load()
-    fitting = (rule for clue, codes, rule in _rules if clue >= first and (not codes or failure.symptom.code in codes))
-    found = [reading for rule in fitting for reading in rule(failure)]
-    has_better = any(each.strength != "guess" for reading in found for each in reading.handling.candidates)
-    return sorted(
-        found, key=lambda reading: has_better and {each.strength for each in reading.handling.candidates} == {"guess"}
-    )
+def repairs(*codes: str) -> Callable[[_Function], _Function]:
+    """For a rule that takes an `InvalidField` of a static check, and yields findings. The first counts."""
+    return _register("violation", codes, Clue.SPEC)
 
 
-def repair_of(code: str) -> Repair | None:
-    _load()
-    return _repairs.get(code)
+def scans(by: Clue = Clue.SPEC) -> Callable[[_Function], _Function]:
+    """For a rule that takes a `ClusterState`, with no sources, and yields alarms."""
+    return _register("cluster", (), by)
 
 
 @cache
-def _load() -> None:
+def rules() -> list[Rule]:
     for module in pkgutil.iter_modules([str(Path(__file__).with_name("topics"))]):
         importlib.import_module(f"{__package__}.topics.{module.name}")
+    return sorted(_registered, key=lambda rule: (rule.clue, rule.function.__module__))
+
+
+def run_rules(subject: Subject, given: object, code: str = "", first: Clue = Clue.STATUS) -> Iterator[Any]:
+    for rule in rules():
+        if rule.subject == subject and rule.clue >= first and (not rule.codes or code in rule.codes):
+            yield from rule.function(given)

@@ -4,30 +4,20 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from lads._kube.graph import Graph
 from lads._kube.kinds import data_keys
-from lads._kube.names import service_readings
-from lads._kube.pods import Container, volumes
+from lads._kube.names import endpoints_in, port_variable
+from lads._kube.neighbours import service_at
+from lads._kube.pods import Container, containers, volumes
 from lads._values.edits import Edit, ObjectField
 from lads._values.findings import Suspect
 from lads._values.objects import FieldPath, Json, Ref, Resource, lookup
 
-_HOST = r"(?P<host>[a-z][a-z0-9_.-]*[a-z0-9]|\d+\.\d+\.\d+\.\d+)(?![\w$-])"
-_IN_TEXT = (
-    re.compile(rf"(?P<scheme>\w+)://(?:[^\s/@]*@)?(?P<member>\$\{{?\w+\}}?\.)?{_HOST}(?::(?P<port>\d{{2,5}}))?"),
-    re.compile(rf"(?<![\w./$-]){_HOST}:(?P<port>\d{{2,5}})(?![\w.])"),
-    re.compile(
-        rf"(?:\s-h|--host|nslookup|nc(?: -\w+(?: \d+)?)*|^\s*\w*host\w*\s*[:=])"
-        rf"[ =]\"?{_HOST}(?:(?: -p)? (?P<port>\d{{2,5}}))?",
-        re.MULTILINE,
-    ),
-)
-_HOST_VARIABLE = re.compile(
-    r"(\w*?)_?(?:HOST(?:NAME)?|SERVER|SERVICE(?:_NAME)?|ADDR(?:ESS)?|ENDPOINT|UPSTREAM|BACKEND)", re.IGNORECASE
-)
-_DEFAULT_PORTS = {"http": 80, "https": 443, "redis": 6379}
+
+def field_of(item: Resource, *path: str | int) -> ObjectField:
+    return ObjectField(item.ref, path)
 
 
 def whole(token: str) -> re.Pattern[str]:
@@ -90,8 +80,7 @@ def volume_source(graph: Graph, namespace: str, volume: Json) -> Resource | None
     return graph.get(Ref("ConfigMap" if config_map else "Secret", str(config_map or secret), namespace))
 
 
-def mounts(graph: Graph, container: Container) -> list[Mount]:
-    found = []
+def mounts(graph: Graph, container: Container) -> Iterator[Mount]:
     for path, body in container.items("volumeMounts"):
         volume_path, volume = volumes(container.workload).get(str(body.get("name")), ((), {}))
         source = volume_source(graph, container.workload.ref.namespace, volume)
@@ -103,26 +92,21 @@ def mounts(graph: Graph, container: Container) -> list[Mount]:
             files = {at: names[body["subPath"]]} if str(body["subPath"]) in names else {}
         else:
             files = {posixpath.join(at, name): key for name, key in names.items()}
-        found.append(Mount(path, body, volume_path, volume, source, files))
-    return found
+        yield Mount(path, body, volume_path, volume, source, files)
 
 
 def settings(graph: Graph, container: Container) -> list[Setting]:
-    found = list(_variables(graph, container))
+    found = list(_variables(graph, container).values())
     for key in ("command", "args"):
-        words = container.get(key)
-        for index, word in enumerate(words if isinstance(words, list) else ()):
-            found.append(Setting("argument", key, str(word), container.field(key, index)))
+        for index, word in enumerate(words_of(container, key)):
+            found.append(Setting("argument", key, word, container.field(key, index)))
     if folder := container.get("workingDir"):
         found.append(Setting("argument", "workingDir", str(folder), container.field("workingDir")))
     for mount in mounts(graph, container):
+        source = mount.source
         for path, key in mount.files.items():
-            if (
-                mount.source
-                and mount.source.kind == "ConfigMap"
-                and isinstance(text := mount.source.get("data", key), str)
-            ):
-                found.append(Setting("file", path, text, ObjectField(mount.source.ref, ("data", key))))
+            if source and source.kind == "ConfigMap" and isinstance(text := source.get("data", key), str):
+                found.append(Setting("file", path, text, field_of(source, "data", key)))
     return found
 
 
@@ -136,29 +120,27 @@ def variable_names(graph: Graph, container: Container) -> list[str]:
     return names
 
 
-def _variables(graph: Graph, container: Container) -> Iterator[Setting]:
-    def config_map(name: object) -> Resource | None:
-        return graph.get(Ref("ConfigMap", str(name), container.workload.ref.namespace))
-
+def _variables(graph: Graph, container: Container) -> dict[str, Setting]:
     found: dict[str, Setting] = {}
+
+    def config_map(entry: Json, *path: str) -> Resource | None:
+        return graph.get(Ref("ConfigMap", str(lookup(entry, (*path, "name"))), container.workload.ref.namespace))
+
+    def define(name: str, holder: Resource, *path: str | int) -> None:
+        found[name] = Setting("variable", name, str(holder.get(*path)), field_of(holder, *path))
+
     for _, entry in container.items("envFrom"):
-        if source := config_map(lookup(entry, ("configMapRef", "name"))):
-            for key, value in source.map("data").items():
-                name = f"{entry.get('prefix', '')}{key}"
-                found[name] = Setting("variable", name, str(value), ObjectField(source.ref, ("data", key)))
+        if source := config_map(entry, "configMapRef"):
+            for key in source.map("data"):
+                define(f"{entry.get('prefix', '')}{key}", source, "data", key)
     for path, entry in container.items("env"):
         name, key = str(entry.get("name")), str(lookup(entry, ("valueFrom", "configMapKeyRef", "key")))
-        source = config_map(lookup(entry, ("valueFrom", "configMapKeyRef", "name")))
         found.pop(name, None)
         if "value" in entry:
-            found[name] = Setting(
-                "variable", name, str(entry["value"]), ObjectField(container.workload.ref, (*path, "value"))
-            )
-        elif source and key in source.map("data"):
-            found[name] = Setting(
-                "variable", name, str(source.get("data", key)), ObjectField(source.ref, ("data", key))
-            )
-    yield from found.values()
+            define(name, container.workload, *path, "value")
+        elif (source := config_map(entry, "valueFrom", "configMapKeyRef")) and key in source.map("data"):
+            define(name, source, "data", key)
+    return found
 
 
 def words_of(container: Container, *path: str) -> list[str]:
@@ -175,27 +157,44 @@ class Address:
     port: int | None = None
     port_setting: Setting | None = None
     is_member: bool = False
-    """Whether a variable puts a pod's name before the host."""
 
 
 def addresses(told: Sequence[Setting]) -> Iterator[Address]:
-    variables = {setting.name.upper(): setting for setting in told if setting.kind == "variable"}
+    numbers = {each.name.upper(): each for each in told if each.kind == "variable" and each.value.isdigit()}
     for setting in told:
-        seen = set()
-        for match in (match for pattern in _IN_TEXT for match in pattern.finditer(setting.value)):
-            if match.span("host") not in seen and match["host"] != "0.0.0.0":
-                seen.add(match.span("host"))
-                default = _DEFAULT_PORTS.get(match.groupdict().get("scheme") or "")
-                port_setting, is_member = setting if match["port"] else None, bool(match.groupdict().get("member"))
-                yield Address(match["host"], setting, int(match["port"] or 0) or default, port_setting, is_member)
-        named = _HOST_VARIABLE.fullmatch(setting.name) if setting.kind == "variable" else None
-        if named and re.fullmatch(_HOST, setting.value) and setting.value != "0.0.0.0":
-            port = variables.get(f"{named[1].upper()}_PORT")
-            port = port if port and port.value.isdigit() else None
-            yield Address(setting.value, setting, int(port.value) if port else None, port)
+        for host, port, default_port, is_member in endpoints_in(setting.value):
+            yield Address(host, setting, port or default_port, setting if port else None, is_member)
+        if setting.kind == "variable" and (name := port_variable(setting.name, setting.value)):
+            number = numbers.get(name)
+            yield Address(setting.value, setting, int(number.value) if number else None, number)
 
 
-def resolve(graph: Graph, host: str, namespace: str) -> tuple[Resource | None, str]:
-    """The Service that cluster DNS would answer with, and the pod's name if the host names one pod of it."""
-    readings = service_readings(host, namespace)
-    return next(((service, pod) for ref, pod in readings if (service := graph.get(ref))), (None, ""))
+def called_by(graph: Graph, container: Container) -> list[Container]:
+    """The containers behind each Service that its settings name."""
+    own = container.workload.ref
+    services = (service_at(each.host, own.namespace, graph) for each in addresses(settings(graph, container)))
+    behind = (each for service in services if service for each in backends(graph, service))
+    others = (each for each in behind if each.workload.ref != own and not each.is_init)
+    return list({each.field(): each for each in others}.values())
+
+
+def backends(graph: Graph, service: Resource) -> list[Container]:
+    return [each for workload in graph.behind(service) for each in containers(workload)]
+
+
+def target_ports(service: Resource) -> dict[FieldPath, Any]:
+    """For the place of each of a Service's ports, the pods' port that it sends to."""
+    return {path: port.get("targetPort", port.get("port")) for path, port in service.items("spec", "ports")}
+
+
+def declared_ports(container: Container) -> list[int]:
+    return [port["containerPort"] for port in container.ports]
+
+
+def probed_ports(container: Container) -> dict[ObjectField, int | None]:
+    """The number that each probe asks for, also where it gives a name."""
+    return {field: container.port_number(container.workload.get(*field.path)) for field in container.probe_ports()}
+
+
+def mounted_volumes(workload: Resource) -> set[str | None]:
+    return {mount.get("name") for each in containers(workload) for _, mount in each.items("volumeMounts")}

@@ -1,5 +1,6 @@
-"""What a rule may look at: the sources with the evidence, and one failing container in them."""
+"""What a rule may look at: the sources with the evidence, what a rollout changed, and the one fault in hand."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,18 +12,76 @@ from lads._kube.pods import Container, containers, spec_path
 from lads._kube.rbac import Refusal, refusals
 from lads._kube.schemas import Schemas
 from lads._kube.status import last_exit, lifetime, without_visitors_words
-from lads._rules.logs import distinct, is_trouble, lines_of, quote, still_current
-from lads._rules.settings import Mount, Setting, mounts, settings
+from lads._rules.logs import distinct, is_trouble, lines_of, quote, quoted, still_current
+from lads._rules.settings import Mount, Setting, field_of, mounts, settings
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_documents import load_documents
 from lads._values.edits import Edit, ObjectField, SourceField
 from lads._values.errors import EditError, InputError
-from lads._values.findings import Candidate, Finding, Suspect
+from lads._values.findings import Candidate, Finding, Handling, Suspect, proven_if, suspects_of
 from lads._values.incidents import Evidence, Incident, Log, Symptom
-from lads._values.objects import FieldPath, Json, Ref, Resource
+from lads._values.objects import ABSENT, Json, Ref, Resource, differences, dotted, multimap
 from lads._values.results import Violation
 
 _MOST_FILES = 200
+
+
+@dataclass(frozen=True)
+class Change:
+    """A field that the last rollout changed. `worked` means that pods of the older revision are Ready now."""
+
+    field: ObjectField
+    label: str
+    old: Any
+    new: Any
+    worked: bool
+
+    @property
+    def undo(self) -> Edit:
+        return Edit("remove", self.field) if self.old is ABSENT else Edit("set", self.field, self.old)
+
+    @property
+    def rollback(self) -> Candidate:
+        return Candidate.of(self.undo, self.fact, proven_if(self.worked))
+
+    @property
+    def fact(self) -> str:
+        revision = "the previous revision, which still runs," if self.worked else "the previous revision"
+        return f"{revision} has {self.label}: {self.old}"
+
+
+def revisions(graph: Graph, workload: Resource) -> list[tuple[Json, bool]]:
+    """The pod specs that the cluster remembers, oldest first, each with whether it has a Ready pod."""
+    numbered = []
+    for item in graph.owned.get(workload.ref, ()):
+        number = str(item.get("metadata", "annotations", "deployment.kubernetes.io/revision"))
+        if item.kind == "ReplicaSet" and number.isdigit():
+            is_ready = bool(item.get("status", "readyReplicas"))
+            numbered.append((int(number), item.map("spec", "template", "spec"), is_ready))
+        elif item.kind == "ControllerRevision":
+            numbered.append((int(item.get("revision", default=0)), item.map("data", "spec", "template", "spec"), False))
+    return [(spec, ready) for _, spec, ready in sorted(numbered, key=lambda entry: entry[0])]
+
+
+def changes(graph: Graph, workload: Resource) -> list[Change]:
+    """Between two live revisions, since both carry the server's defaults. Only what the sources still say counts."""
+    *older, (newest, _) = revisions(graph, workload) or [({}, False)]
+    if not older:
+        return []
+    before, worked = next((revision for revision in reversed(older) if revision[1]), older[-1])
+    found = []
+    for path, old, new in differences(before, newest):
+        field = field_of(workload, "spec", "template", "spec", *path)
+        written = workload.get(*field.path, default=ABSENT)
+        if written == new or (isinstance(new, dict | list) and written is not ABSENT):
+            found.append(Change(field, dotted(path, before if new is ABSENT else newest), old, new, worked))
+    return found
+
+
+def change_of(graph: Graph, field: ObjectField) -> Change | None:
+    """How the last rollout changed this field, if it had a value before."""
+    changed = changes(graph, holder) if (holder := graph.get(field.ref)) else []
+    return next((each for each in changed if each.field == field and each.old is not ABSENT), None)
 
 
 @dataclass(frozen=True)
@@ -37,7 +96,7 @@ class Document:
     def is_kustomization(self) -> bool:
         return self.file.rpartition("/")[2].lower().startswith("kustomization")
 
-    def field(self, path: FieldPath) -> SourceField:
+    def field(self, *path: str | int) -> SourceField:
         return SourceField(self.file, path, self.number)
 
 
@@ -78,14 +137,6 @@ class Snapshot:
         return found
 
     @cached_property
-    def values_files(self) -> list[Document]:
-        return [each for each in self.documents if "apiVersion" not in each.body and not each.is_kustomization]
-
-    @cached_property
-    def kustomizations(self) -> list[Document]:
-        return [each for each in self.documents if each.is_kustomization]
-
-    @cached_property
     def refusals(self) -> list[Refusal]:
         return refusals(self.current, "", self.graph)
 
@@ -93,29 +144,20 @@ class Snapshot:
     def sick(self) -> set[Ref]:
         return {symptom.ref for symptom in self.symptoms}
 
-    def changed_by(self, edits: Sequence[Edit]) -> list[Resource]:
-        """The objects that the edits would change, as they would then be."""
-        try:
-            after = self.workspace.apply(edits)
-        except EditError:
-            return []
-        return [] if after.violations else [item for item in after.objects if item != self.graph.sources.get(item.ref)]
-
     @cached_property
     def pods(self) -> dict[str, Resource]:
         return {item.name: item for item in self.current.objects if item.kind == "Pod"}
 
     @cached_property
-    def _logs(self) -> dict[Ref, list[Log]]:
+    def _logs(self) -> dict[Ref | None, list[Log]]:
         graph = Graph(self.workspace.objects, self.current.objects)
-        roots = {name: graph.root(pod) for name, pod in self.pods.items()}
         by_name = sorted(self.graph.workloads(self.incident.namespace), key=lambda item: -len(item.name))
-        found: dict[Ref, list[Log]] = {}
-        for log in self.current.logs:
-            named = (item.ref for item in by_name if f"{log.pod}-".startswith(f"{item.name}-"))
-            if root := roots.get(log.pod) or next(named, None):
-                found.setdefault(root, []).append(log)
-        return found
+
+        def root(pod: str) -> Ref | None:
+            named = (item.ref for item in by_name if f"{pod}-".startswith(f"{item.name}-"))
+            return graph.root(self.pods[pod]) if pod in self.pods else next(named, None)
+
+        return multimap((root(log.pod), log) for log in self.current.logs)
 
     def log(self, container: Container, pod: str = "") -> list[str]:
         """The lines of one pod's container, the previous run first. Healthy pods of an older revision say nothing."""
@@ -127,16 +169,34 @@ class Snapshot:
     def siblings(self, container: Container) -> list[Container]:
         """Containers of the namespace's untroubled workloads, those of the same image first."""
         own = container.workload.ref
-        workloads = (
-            item for item in self.graph.workloads(own.namespace) if item.ref not in self.sick and item.ref != own
-        )
+        workloads = (item for item in self.graph.workloads(own.namespace) if item.ref not in self.sick | {own})
         others = (other for workload in workloads for other in containers(workload))
         return sorted(others, key=lambda other: other.image != container.image)
+
+    def applied(self, *edits: Edit) -> Workspace | None:
+        """The sources with these edits, unless they cannot be made."""
+        try:
+            return self.workspace.apply(edits)
+        except EditError:
+            return None
+
+    def changed_by(self, *edits: Edit) -> list[Resource]:
+        """The objects that the edits would change, as they would then be."""
+        after = self.applied(*edits)
+        objects = after.objects if after and not after.violations else ()
+        return [item for item in objects if item != self.graph.sources.get(item.ref)]
+
+    def source_line(self, field: ObjectField) -> str:
+        """The line that sets a field, as it was typed. Empty if that is unknown."""
+        place = self.workspace.locate(field.ref, field.path)
+        if place and place.line and place.file in self.workspace.files:
+            return self.workspace.text(place.file).split("\n")[place.line - 1]
+        return ""
 
 
 @dataclass(frozen=True)
 class Failure:
-    """One symptom of one workload, as the rules about running pods see it."""
+    """One symptom of one workload's container."""
 
     snapshot: Snapshot
     symptom: Symptom
@@ -147,8 +207,25 @@ class Failure:
         return self.container.workload
 
     @property
+    def namespace(self) -> str:
+        return self.workload.ref.namespace
+
+    @property
     def graph(self) -> Graph:
         return self.snapshot.graph
+
+    @property
+    def detail(self) -> str:
+        return self.symptom.detail
+
+    @property
+    def live_pod(self) -> Resource | None:
+        return self.snapshot.pods.get(self.symptom.pod)
+
+    @property
+    def neighbours(self) -> list[Container]:
+        """The containers of its own pod, then those of untroubled workloads."""
+        return [*containers(self.workload), *self.snapshot.siblings(self.container)]
 
     @cached_property
     def log(self) -> list[str]:
@@ -157,33 +234,31 @@ class Failure:
     @cached_property
     def errors(self) -> list[str]:
         """The lines that report trouble, and the symptom's own message last."""
-        return [
-            *distinct(still_current([line for line in self.log[-1000:] if is_trouble(line)]), 8),
-            self.symptom.detail,
-        ]
-
-    @cached_property
-    def live_pod(self) -> Resource | None:
-        return self.snapshot.pods.get(self.symptom.pod)
+        return [*distinct(still_current([line for line in self.log[-1000:] if is_trouble(line)]), 8), self.detail]
 
     @cached_property
     def settings(self) -> list[Setting]:
         return settings(self.graph, self.container)
 
     @cached_property
+    def editable_settings(self) -> list[Setting]:
+        return [each for each in self.settings if each.field.ref in self.graph.sources]
+
+    @cached_property
     def mounts(self) -> list[Mount]:
-        return mounts(self.graph, self.container)
+        return list(mounts(self.graph, self.container))
 
     @property
     def last_run_seconds(self) -> float:
         """How long the container lived the last time that it stopped; 0 if unknown."""
-        statuses = self.live_pod.items("status", "containerStatuses") if self.live_pod else []
-        return next(
-            (lifetime(last_exit(status)) for _, status in statuses if status.get("name") == self.container.name), 0
-        )
+        listed = self.live_pod.items("status", "containerStatuses") if self.live_pod else []
+        return next((lifetime(last_exit(each)) for _, each in listed if each.get("name") == self.container.name), 0)
+
+    def errors_with(self, pattern: str | re.Pattern[str]) -> list[str]:
+        return [line for line in self.errors if re.search(pattern, line)]
 
     def field(self, *path: str | int) -> ObjectField:
-        return ObjectField(self.workload.ref, path)
+        return field_of(self.workload, *path)
 
     def pod_field(self, *path: str | int) -> ObjectField:
         return self.field(*spec_path(self.workload), *path)
@@ -195,25 +270,37 @@ class Failure:
         self,
         fault: str,
         summary: str,
-        candidates: Iterable[Candidate] = (),
-        *,
+        *candidates: Candidate,
         log: Sequence[str] = (),
         facts: Iterable[str] = (),
         suspects: Iterable[Suspect] | None = None,
-        narrow: bool = True,
-        needs_evidence: bool = False,
+        **handling: Any,
     ) -> Finding:
         """The evidence is the symptom, `log` and `facts`. Unless given, the suspects are what the candidates edit."""
         offered = tuple(sorted(candidates, key=lambda each: each.strength == "guess"))
-        if suspects is None:
-            suspects = (Suspect(edit.target, edit.op) for candidate in offered for edit in candidate.edits)
-        quotes = (f"log: {quote(line)}" for line in log if line != self.symptom.detail)
-        evidence = tuple(dict.fromkeys((quote(self.symptom.detail), *quotes, *facts)))
-        return Finding(self.workload.ref, fault, summary, evidence, tuple(dict.fromkeys(suspects))).handled(
-            candidates=offered, narrow=narrow, needs_evidence=needs_evidence
-        )
+        places = tuple(dict.fromkeys(suspects_of(offered) if suspects is None else suspects))
+        quotes = quoted(line for line in log if line != self.detail)
+        evidence = tuple(dict.fromkeys((quote(self.detail), *quotes, *facts)))
+        return Finding(self.workload.ref, fault, summary, evidence, places, handling=Handling(offered, **handling))
 
     def command(self, verb: str, *rest: str) -> str:
         """A kubectl command about this workload, for the user to run next."""
         subject = f"pod/{self.symptom.pod}" if self.symptom.pod else str(self.workload.ref).lower()
-        return " ".join(("kubectl", "-n", self.workload.ref.namespace, verb, subject, *rest))
+        return " ".join(("kubectl", "-n", self.namespace, verb, subject, *rest))
+
+
+class InvalidField:
+    """One violation of a static check, at a field of `item`."""
+
+    def __init__(self, snapshot: Snapshot, violation: Violation, item: Resource) -> None:
+        self.snapshot, self.graph, self.violation, self.item = snapshot, snapshot.graph, violation, item
+        self.path, self.allowed = violation.path, violation.allowed
+        self.field, self.value = field_of(item, *violation.path), item.get(*violation.path)
+
+    def finding(
+        self, *candidates: Candidate, facts: Iterable[str] = (), suspects: Iterable[Suspect] = (), **handling: Any
+    ) -> Finding:
+        """Unless others are given, the suspect is the field itself."""
+        code, message = self.violation.code, self.violation.message
+        places = tuple(suspects) or (Suspect(self.field),)
+        return Finding(self.item.ref, code, message, (message, *facts), places).offering(*candidates, **handling)

@@ -1,6 +1,6 @@
 """What diagnosis concludes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -37,6 +37,10 @@ class Candidate:
     leeway: tuple[Leeway, ...] = ()
 
     @classmethod
+    def of(cls, edits: Edit | Iterable[Edit], origin: str, strength: Strength = "likely") -> Self:
+        return cls((edits,) if isinstance(edits, Edit) else tuple(edits), origin, strength)
+
+    @classmethod
     def setting(
         cls,
         values: Mapping[ObjectField, Any],
@@ -61,6 +65,10 @@ class Suspect:
 
     target: Target
     op: Operation = "set"
+
+
+def suspects_of(candidates: Iterable[Candidate]) -> tuple[Suspect, ...]:
+    return tuple(Suspect(edit.target, edit.op) for candidate in candidates for edit in candidate.edits)
 
 
 @dataclass(frozen=True)
@@ -101,8 +109,11 @@ class Finding:
         """The same finding, with these fields of its handling changed."""
         return replace(self, handling=replace(self.handling, **changes))
 
-    def offering(self, *candidates: Candidate) -> Self:
-        return self.handled(candidates=candidates)
+    def offering(self, *candidates: Candidate, **changes: Any) -> Self:
+        """Unless it has suspects already, they are what the candidates edit."""
+        return replace(self, suspects=self.suspects or suspects_of(candidates)).handled(
+            candidates=candidates, **changes
+        )
 
     def abstaining(self, reason: str, *next_steps: str, layer: Layer) -> Self:
         return replace(self, layer=layer).handled(abstention=reason, next_steps=next_steps, candidates=())

@@ -11,7 +11,8 @@ from lads._kube.health import is_well, symptoms
 from lads._kube.kinds import add_kinds
 from lads._kube.neighbours import related
 from lads._kube.status import seconds
-from lads._rules.survey.survey import survey
+from lads._rules.cluster import ClusterState
+from lads._rules.diagnose import diagnose_cluster
 from lads._values.incidents import Evidence
 from lads._values.objects import Resource
 
@@ -132,8 +133,8 @@ def test_a_name_that_only_the_cluster_wide_kind_has_gets_that_kind(tmp_path):
 
 def test_a_scan_follows_custom_resources_to_their_cause():
     def scanned(*bodies):
-        found = survey(Evidence(tuple(resources(*bodies))), NAMESPACE, seconds("2026-01-02T00:00:00Z"), lambda _: {})
-        return [(str(each.target), list(map(str, each.affected))) for each in found.causes]
+        found = ClusterState(Evidence(tuple(resources(*bodies))), NAMESPACE, seconds("2026-01-02T00:00:00Z"))
+        return [(str(each.target), list(map(str, each.affected))) for each in diagnose_cluster(found)]
 
     issuer = custom("Issuer", "cert-manager.io", "yard", said("Ready", "False"))
     certificate = custom("Certificate", "cert-manager.io", status=said("Ready", "False"), issuerRef={"name": "yard"})

@@ -2,7 +2,7 @@
 
 from incidents import NAMESPACE, deployment, env, fix_by_code, pod, service
 
-from lads._rules.ready_pods import lasting_symptom
+from lads._rules.diagnose import lasting_symptom
 from lads._values.findings import Finding
 from lads._values.incidents import Evidence, Log, Observation
 from lads._values.objects import Ref, Resource

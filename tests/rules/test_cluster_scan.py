@@ -5,7 +5,8 @@ import time
 import pytest
 from staged_cluster import LONG_AGO, crashing, deployment, manifest, running, service, stamp, template
 
-from lads._rules.survey.survey import survey
+from lads._rules.cluster import ClusterState
+from lads._rules.diagnose import diagnose_cluster
 from lads._values.incidents import Event, Evidence, Log
 from lads._values.objects import Ref, Resource
 
@@ -78,13 +79,16 @@ def calling(host):
 
 def look(bodies, log="", events=(), not_seen=(), namespace=""):
     evidence = Evidence(tuple(map(Resource.of, bodies)), tuple(events), not_seen=frozenset(not_seen))
-    return survey(
+    return ClusterState(
         evidence, namespace, time.time(), lambda pods: {pod.ref: [Log(pod.name, "main", log)] for pod in pods}
     )
 
 
 def brief(found):
-    return [" ".join(map(str, (cause.target, cause.fault, cause.layer, *cause.affected))) for cause in found.causes]
+    return [
+        " ".join(map(str, (cause.target, cause.fault, cause.layer, *cause.affected)))
+        for cause in diagnose_cluster(found)
+    ]
 
 
 UP = app("front", running(), running(), ports=[{"containerPort": 80, "name": "http"}])
@@ -218,7 +222,7 @@ def test_a_healthy_cluster_raises_no_alarm(state):
 def test_a_fault_is_one_cause_at_its_root(expected):
     found = look(FAULTY[expected])
     assert brief(found) == [expected]
-    assert found.causes[0].evidence
+    assert diagnose_cluster(found)[0].evidence
 
 
 def test_a_young_pod_is_starting_and_an_old_one_is_a_fault():
