@@ -32,11 +32,11 @@ from lads._rules.registry import PROBED, Clue, run_rules
 from lads._rules.settings import called_by, settings, whole
 from lads._rules.snapshot import Failure, InvalidField, Snapshot
 from lads._rules.topics.calls import WAITS_ON_ANOTHER
+from lads._rules.topics.manifests import unreadable
 from lads._rules.topics.permissions import forbidden
 from lads._rules.topics.ports import suspicious_services, unanswered
 from lads._rules.topics.references import idle_selectors
 from lads._rules.topics.scheduling import claim_source, unbound_claim
-from lads._rules.topics.syntax import unreadable
 from lads._rules.unexplained import located, reported_rejections, unexplained
 from lads._values.findings import Finding, Strength
 from lads._values.incidents import Symptom
@@ -76,21 +76,19 @@ def diagnose(snapshot: Snapshot) -> list[Finding]:
 def _of_violation(snapshot: Snapshot, violation: Violation) -> Finding:
     assert violation.ref is not None
     if violation.code == "forbidden":
-        finding = forbidden(snapshot, violation)
-    elif violation.path and (item := snapshot.graph.sources.get(violation.ref)):
+        callers = {each.caller for each in refusals(snapshot.incident.evidence, "", snapshot.graph)}
+        refused = tuple(each for each in snapshot.symptoms if each.ref in callers or each.code == "forbidden")
+        return replace(forbidden(snapshot, violation), violations=(violation,), symptoms=refused)
+    if violation.path and (item := snapshot.graph.sources.get(violation.ref)):
         invalid = InvalidField(snapshot, violation, item)
         finding = next(run_rules("violation", invalid, violation.code), invalid.finding())
     else:
         finding = Finding(violation.ref, violation.code, violation.message, (violation.message,)).handled(narrow=False)
-    explained = tuple(each for each in snapshot.symptoms if _explains(snapshot, violation, each))
+    explained = tuple(each for each in snapshot.symptoms if _explains(snapshot.graph, violation, each))
     return replace(finding, violations=(violation,), symptoms=explained)
 
 
-def _explains(snapshot: Snapshot, violation: Violation, symptom: Symptom) -> bool:
-    graph = snapshot.graph
-    if violation.code == "forbidden":
-        callers = (each.caller for each in refusals(snapshot.incident.evidence, "", graph))
-        return symptom.code == "forbidden" or symptom.ref in callers
+def _explains(graph: Graph, violation: Violation, symptom: Symptom) -> bool:
     holder = claim_source(graph, symptom.ref) if symptom.code == "claim-pending" else None
     if (holder[0].ref if holder else symptom.ref) != violation.ref:
         return False

@@ -34,9 +34,9 @@ def unless_drifted(snapshot: Snapshot, finding: Finding) -> Finding:
     if not facts:
         return finding
     summary, evidence = "what fails on the cluster is not what the sources say", (*finding.evidence[:1], *facts[:3])
-    drift = replace(finding, fault="drift", summary=summary, evidence=evidence, rivals=())
+    drift = replace(finding, fault="drift", summary=summary, evidence=evidence, layer="cluster", rivals=())
     reason = "the sources already differ from the cluster, so they may hold the fix"
-    return drift.abstaining(reason, "Apply or sync the sources, and look again.", layer="cluster")
+    return drift.handled(abstention=reason, next_steps=("Apply or sync the sources, and look again.",))
 
 
 def _drift(written: Resource, live: Resource) -> Iterator[FieldPath]:

@@ -169,8 +169,8 @@ class Snapshot:
     def siblings(self, container: Container) -> list[Container]:
         """Containers of the namespace's untroubled workloads, those of the same image first."""
         own = container.workload.ref
-        workloads = (item for item in self.graph.workloads(own.namespace) if item.ref not in self.sick | {own})
-        others = (other for workload in workloads for other in containers(workload))
+        workloads = (item for item in self.graph.workloads(own.namespace) if item.ref not in self.sick)
+        others = (other for workload in workloads if workload.ref != own for other in containers(workload))
         return sorted(others, key=lambda other: other.image != container.image)
 
     def applied(self, *edits: Edit) -> Workspace | None:

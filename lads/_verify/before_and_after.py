@@ -11,8 +11,8 @@ from functools import partial
 from lads._kube.graph import Graph
 from lads._kube.kinds import references
 from lads._kube.pods import ROLLED_OUT, RUN_ONCE, root_of
+from lads._rules.diagnose import lasting_symptom
 from lads._rules.digest import account
-from lads._rules.history import revisions
 from lads._rules.logs import (
     is_complaint,
     is_failed_call,
@@ -25,7 +25,7 @@ from lads._rules.logs import (
     records,
     shape,
 )
-from lads._rules.ready_pods import lasting_symptom
+from lads._rules.snapshot import revisions
 from lads._sources.changes import ValueChange, identity
 from lads._values.findings import Finding
 from lads._values.incidents import Log, Observation, Symptom, SymptomCode

@@ -12,7 +12,7 @@ from lads._kube.pods import pod_labels
 from lads._rules.registry import repairs
 from lads._rules.settings import backends, field_of, mounted_volumes, target_ports
 from lads._rules.snapshot import InvalidField
-from lads._rules.topics.overrides import merged_containers
+from lads._rules.topics.manifests import merged_containers
 from lads._sources.workspace import Workspace
 from lads._values.edits import Edit, ObjectField, edited
 from lads._values.errors import EditError
