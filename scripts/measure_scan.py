@@ -13,7 +13,7 @@ from pathlib import Path
 
 import platformdirs
 
-from lads._api.scanning import scan
+from lads._api.scan import scan
 from lads._clients.cache import Cache
 from lads._clients.control_plane import control_plane
 from tests.staged_cluster import Stage, crashing, deployment, recorded, running

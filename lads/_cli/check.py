@@ -19,7 +19,7 @@ from lads._values.objects import Json, Ref
 
 if TYPE_CHECKING:
     from lads._api.check import NotChecked, Report
-    from lads._api.scanning import Scan
+    from lads._api.scan import Scan
 
 _IGNORED = {"excluded": "in excluded files", "comments": "by comments", "baseline": "by the baseline"}
 _SCAN_EXIT_CODES = {"healthy": 0, "unresolved": 1, "abstained": 3}
@@ -169,7 +169,7 @@ def scan(
     output: options.Output = "text",
 ) -> None:
     """List what is wrong on a cluster, one cause at a time. It only reads, and never a Secret."""
-    from lads._api.scanning import scan as scan_cluster
+    from lads._api.scan import scan as scan_cluster
     from lads._clients.cluster import Cluster
 
     cluster = Cluster.connect(live, flags.settings().kubeconfig, writable=False)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from staged_cluster import Stage, crashing, deployment, eventually, manifest, recorded, running, service, template
 
-from lads._api.scanning import scan
+from lads._api.scan import scan
 from lads._clients import cluster as client
 from lads._clients.cluster import Cluster
 from lads._evidence.cluster import KINDS

@@ -14,8 +14,8 @@ from typing import Any
 
 from lads._api.fix import report_page
 from lads._api.pulls import Offered, Project
+from lads._api.scan import Sweep, runs_pods
 from lads._api.settings import Settings, cache_of
-from lads._api.sweeping import Sweep, runs_pods
 from lads._api.wiring import Asking, chat_of
 from lads._clients.chat import Chat, Message, Reply
 from lads._clients.cluster import Cluster

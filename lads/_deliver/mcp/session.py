@@ -20,7 +20,7 @@ from lads._agent.tools import TOOLS, Toolbox, cut
 from lads._api import intake
 from lads._api.check import check_paths
 from lads._api.fix import opened, with_patch
-from lads._api.scanning import scan
+from lads._api.scan import scan
 from lads._api.settings import Settings, cache_of
 from lads._api.wiring import knowledge_of, require_consistent
 from lads._clients.chat import Chat

@@ -1,13 +1,15 @@
-"""One look at a cluster: its causes, and the incident that each of them makes. No model is used."""
+"""`lads scan`: the causes of what is wrong on a live cluster, and the incident that each makes. No model is used."""
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from lads._clients.cluster import Cluster
 from lads._evidence.cluster import Neighbourhood, PodLogs, read_state, without_troubles_of
 from lads._evidence.documents import plain
+from lads._evidence.incident_file import file_name, incident_document, write_incident
 from lads._evidence.redaction.redactor import Redactor
 from lads._rules.cluster import ClusterState
 from lads._rules.diagnose import diagnose_cluster
@@ -73,3 +75,34 @@ def runs_pods(ref: Ref) -> bool:
 def _target(subjects: Sequence[Ref]) -> Ref | None:
     """What `lads fix` is pointed at: the root, unless it is cluster-wide or does not exist."""
     return next(iter(sorted(subjects, key=lambda ref: not ref.namespace)), None)
+
+
+@dataclass(frozen=True)
+class ScanFinding:
+    cause: Finding
+    incident: Path | None = None
+
+
+@dataclass(frozen=True)
+class Scan:
+    findings: tuple[ScanFinding, ...]
+    starting: tuple[Ref, ...]
+    not_seen: frozenset[str]
+
+    @property
+    def outcome(self) -> Literal["unresolved", "healthy", "abstained"]:
+        """Whoever cannot see pods cannot call a cluster healthy."""
+        return "unresolved" if self.findings else "abstained" if "Pod" in self.not_seen else "healthy"
+
+
+def scan(cluster: Cluster, namespace: str = "", save_to: Path | None = None) -> Scan:
+    """Every namespace, unless one is named."""
+    sweep = Sweep(cluster, namespace, redactor := Redactor())
+    findings = []
+    for cause in sweep.causes:
+        file = save_to / file_name(cause.target, cause.fault) if save_to else None
+        if file:
+            own = sweep.incident_of(cause)
+            write_incident(file, incident_document(own.evidence, own.namespace, own.target, own.description, redactor))
+        findings.append(ScanFinding(sweep.redacted(cause), file))
+    return Scan(tuple(findings), sweep.starting, sweep.state.not_seen | sweep.logs.not_seen)
