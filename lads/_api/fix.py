@@ -26,8 +26,7 @@ from lads._clients.cluster import Cluster
 from lads._deliver.apply.commands import script
 from lads._deliver.apply.planning import changes_between, source_of
 from lads._evidence.redaction.redactor import Redactor
-from lads._knowledge.shots import save_shot
-from lads._knowledge.teaching import shot_of
+from lads._knowledge.shots import save_shot, shot_of
 from lads._sources.workspace import Workspace
 from lads._values.edits import ObjectChange, in_words
 from lads._values.errors import InputError

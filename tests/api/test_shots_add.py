@@ -10,8 +10,7 @@ from typer.testing import CliRunner
 import lads
 from lads._cli.main import app
 from lads._evidence.redaction.redactor import Redactor
-from lads._knowledge.shots import read_shots, save_shot
-from lads._knowledge.teaching import shot_of
+from lads._knowledge.shots import read_shots, save_shot, shot_of
 from lads._values.objects import Resource
 from lads._values.results import Cause
 

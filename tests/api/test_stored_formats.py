@@ -24,7 +24,7 @@ from lads._deliver.pulls.proposal import Proposal, branch_name
 from lads._deliver.pulls.publishing import marker_for, marker_in
 from lads._evidence.incident_file import incident_document, read_incident
 from lads._evidence.redaction.redactor import Redactor
-from lads._knowledge.library import Library
+from lads._knowledge.knowledge import _short_hash, read_record
 from lads._knowledge.shots import read_shots, save_shot, shot_in_words
 from lads._sources.changes import value_changes
 from lads._values.results import Pull, Wording
@@ -91,8 +91,8 @@ def test_a_policy(proposal):
 
 
 def test_added_knowledge():
-    [document] = Library(STORED).of("/srv/runbooks").values()
-    [passage], [vector] = document.passages, document.vectors
+    [record] = (STORED / "knowledge").glob(f"runbooks-{_short_hash('/srv/runbooks')}.json")
+    [(passage, vector)] = read_record(record)[1].items()
     assert passage.source == "runbooks/queue.md#the-pier-queue-is-stuck"
     assert passage.text.endswith("departures are announced twice.")
     assert np.linalg.norm(vector) == pytest.approx(1, abs=0.01)

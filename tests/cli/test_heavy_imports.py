@@ -23,8 +23,8 @@ with contextlib.suppress(LadsError):
     "use",
     [
         "from lads._clients.kubeconfig import Connection; Connection('none', Path('absent'))",
-        "from lads._clients.embeddings import _load; _load(Path('absent'))",
-        "import lads._clients.qdrant",
+        "from lads._clients.search_index import _load; _load(Path('absent'))",
+        "from lads._clients.search_index import Cache, search; search(Cache(Path('cache')), 'empty', None, {}, None)",
     ],
     ids=["kubernetes", "fastembed", "qdrant"],
 )

@@ -8,8 +8,7 @@ from valid_objects import CRD, MAIN
 
 from lads._clients.cache import Cache, bundled
 from lads._clients.network import free_port
-from lads._knowledge.chunks import MAX_CHARACTERS, chunks
-from lads._knowledge.documents import MAX_BYTES, documents
+from lads._knowledge.documents import MAX_BYTES, MAX_CHARACTERS, chunks, documents
 from lads._knowledge.knowledge import Knowledge
 from lads._kube.schemas import Schemas
 from lads._values.errors import InputError, ServiceError
@@ -63,7 +62,7 @@ def test_a_field_needs_no_index_and_no_heavy_import(tmp_path):
 import sys, pathlib
 from lads._clients.cache import Cache
 from lads._knowledge.knowledge import Knowledge
-from lads._kube.schemas.catalog import Schemas
+from lads._kube.schemas import Schemas
 folder = pathlib.Path(sys.argv[1])
 print(Knowledge(Cache(folder, True), folder, Schemas()).field("apps/v1", "Deployment", {(*MAIN, "imagePullPolicy")}))
 assert not {{"llama_index", "qdrant_client", "fastembed", "numpy"}} & sys.modules.keys()
@@ -160,7 +159,7 @@ def test_two_processes_search_at_once(knowledge, runbooks, own_cache, data_dir):
 import sys, pathlib
 from lads._clients.cache import Cache
 from lads._knowledge.knowledge import Knowledge
-from lads._kube.schemas.catalog import Schemas
+from lads._kube.schemas import Schemas
 knowledge = Knowledge(Cache(pathlib.Path(sys.argv[1]), True, print), pathlib.Path(sys.argv[2]), Schemas())
 for _ in range(3):
     print(knowledge.search("zeppelin", 1)[0].title)

@@ -1,6 +1,6 @@
 import pytest
 
-from lads._clients import qdrant
+from lads._clients import search_index
 from lads._clients.cache import Cache
 
 
@@ -14,6 +14,6 @@ from lads._clients.cache import Cache
 )
 def test_https_with_no_port_goes_to_its_own(url, address, tmp_path, monkeypatch):
     used = []
-    monkeypatch.setattr(qdrant.Index, "_session", lambda _, client, *rest: used.append(client._client.rest_uri))
-    qdrant.Index(Cache(tmp_path), "index", url, dict, dict).update([])
+    monkeypatch.setattr(search_index, "_updated_store", lambda _, client, *rest: used.append(client._client.rest_uri))
+    search_index.search(Cache(tmp_path), "index", url, {}, None)
     assert used == [address]
