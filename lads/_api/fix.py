@@ -15,7 +15,7 @@ from lads._agent.fix import fix as run_loop
 from lads._agent.model import Dependencies
 from lads._agent.review import shown_diff
 from lads._agent.tools import live_source
-from lads._agent.trajectories import save_trajectory
+from lads._agent.trajectories import save_if_proven, save_trajectory
 from lads._api.apply import Apply, applying, measured, with_account
 from lads._api.check import crds_beside, crds_in, crds_on
 from lads._api.intake import Input, read_input, result_without_a_run, suspects
@@ -132,6 +132,7 @@ def fix_incident(
             if not decision.hint:
                 break
             deps = _steered(deps, result, edited, decision.hint)
+        save_if_proven(deps.model, result, deps.cache)
         if follow:
             follow(trails[-1])
         if deps.apply:
@@ -221,11 +222,12 @@ def add_shot(given: Input, folder: Path, *, has_repo: bool, progress: Progress) 
     result = fix_incident(
         given.incident, given.settings, has_repo=has_repo, live=given.live, progress=progress, follow=trails.append
     )
-    if result.outcome != "fixed":
-        return result, None
-    [trail] = trails
+    return result, keep_as_shot(result, trails[0], folder) if result.outcome == "fixed" else None
+
+
+def keep_as_shot(result: Result, trail: Trail, folder: Path) -> Path:
     edited = next(workspace for _, workspace in reversed(trail.steps) if workspace)
-    return result, save_shot(shot_of(result.findings, trail.original.objects, edited.objects, trail.redactor), folder)
+    return save_shot(shot_of(result.findings, trail.original.objects, edited.objects, trail.redactor), folder)
 
 
 @dataclass(frozen=True)

@@ -47,13 +47,16 @@ def fix(
     yes: options.Yes = False,
     output: Annotated[Literal["text", "json", "markdown", "diff", "patch", "ansible"], OUTPUT] = "text",
     report: Annotated[Path | None, Option(metavar="FILE.html", dir_okay=False, help="Write the run as a page.")] = None,
+    learn: Annotated[
+        Path | None, Option(metavar="DIR", file_okay=False, help="Keep a fix that a run proved as a shot there.")
+    ] = None,
     crds: options.Crds = None,
     show_prompt: options.ShowPrompt = False,
 ) -> None:
     """Find the cause of an incident, and the smallest edit that cures it."""
     from lads._agent.fix import Trail
     from lads._api.apply import Apply
-    from lads._api.fix import changes_of, fix_incident, report_page
+    from lads._api.fix import changes_of, fix_incident, keep_as_shot, report_page
     from lads._api.intake import read_input
     from lads._api.wiring import Asking
     from lads._clients.cluster import Cluster
@@ -85,6 +88,11 @@ def fix(
         crds=crds or (),
         apply=Apply(cluster, partial(_confirm, f"To change on '{apply}':", yes)) if cluster else None,
     )
+    if learn and result.outcome == "fixed" and result.proof == "recovered":
+        try:
+            progress(f"Kept as a shot: {keep_as_shot(result, trails[0], learn)}")
+        except InputError as error:  # the fix stands without it
+            progress(f"No shot was kept: {error}")
     if output == "json":
         terminal.print_json(result.to_dict())
     elif output == "text":

@@ -1,5 +1,6 @@
 """What the model reads: `lads knowledge` for docs, and `lads shots` for worked examples."""
 
+import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -81,3 +82,15 @@ def add_a_shot(
         terminal.error(f"no shot was saved, since the outcome is {result.outcome} and not fixed")
         raise Exit(result.exit_code or 1)
     Printer().line(str(file))
+
+
+@shots.command()
+@with_flags()
+def export(flags: Flags) -> None:
+    """Print the redacted conversations that led to a proven fix, one JSON line each, for tuning a model."""
+    from lads._agent.trajectories import proven
+    from lads._api.settings import cache_of
+
+    lines = [f"{json.dumps(each)}\n" for each in proven(cache_of(flags.settings(), progress))]
+    terminal.print_bytes("".join(lines))
+    progress(f"Proven conversations: {len(lines)}")
