@@ -61,7 +61,7 @@ class Scratch:
 
 
 class Draft(ABC):
-    form: Literal["chart", "system", "new", "manifests", "repo"]
+    form: Literal["chart", "system", "new", "manifests", "repo"] = "chart"
     catalog: Catalog
     start: Workspace
 
@@ -74,8 +74,6 @@ class Draft(ABC):
 
 
 class ChartDraft(Draft):
-    form = "chart"
-
     def __init__(self, chart: Path, values: str, file: str, system: str, scratch: Scratch) -> None:
         """`values` is the text of the values file, and `file` its name for messages."""
         *below, own = load_documents(values, file) or [{}]
