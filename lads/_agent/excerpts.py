@@ -53,7 +53,7 @@ def excerpts(
     wanted = words_of(clues)
     found = {file: [words_of(line) & wanted for line in lines] for file, lines in files.items()}
     counts = Counter(word for lines in found.values() for words in lines for word in words)
-    marked = {*anchors, *_named_lines(files, clues)}
+    marked = {*anchors, *named_lines(files, clues)}
     scores: dict[tuple[str, int], float] = {}
     for file, lines in files.items():
         hits = [min(sum(2 / counts[word] for word in words), _ANCHOR - 1) for words in found[file]]
@@ -94,7 +94,7 @@ def _base_weights(file: str, lines: Sequence[str], weights: Mapping[Location, fl
     return bases
 
 
-def _named_lines(files: Mapping[str, Sequence[str]], clues: str) -> Iterable[Location]:
+def named_lines(files: Mapping[str, Sequence[str]], clues: str) -> Iterable[Location]:
     """A program counts the lines of its own file, which may be a block inside a manifest."""
     for name, number in list(dict.fromkeys(_FILE_AND_LINE.findall(clues)))[:20]:
         block = re.compile(rf"""\s*["']?{re.escape(name)}["']?: *\|""")

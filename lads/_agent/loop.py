@@ -16,6 +16,9 @@ from lads._values.errors import EditError
 from lads._values.objects import Json
 from lads._values.runtime import Progress, silent
 
+AGAIN = ""
+"""In place of feedback: the task wants one more answer to the same question, before it judges them together."""
+
 _CALLS_A_TURN = 6
 
 
@@ -46,7 +49,7 @@ def run(model: Model, task: Task, tools: Toolbox | None, limits: Limits, progres
     tools = tools if profile.looks else None
     instructions = "\n\n".join((task.instructions(profile), *([tools.manual()] if tools else ())))
     history = [Message("system", instructions), Message("user", task.brief(profile))]
-    attempts, looks, heard = 0, 0, set[str]()
+    attempts, looks, draws, heard = 0, 0, 0, set[str]()
     while attempts < limits.attempts:
         if _tokens(model) - spent > limits.tokens:
             return f"the limit of {limits.tokens:,} tokens was met"
@@ -54,9 +57,11 @@ def run(model: Model, task: Task, tools: Toolbox | None, limits: Limits, progres
             return "the conversation filled the model's window"
         offered = tools if looks < profile.looks else None
         schema = _with_tools(task.schema(profile), offered)
-        progress(f"Asking the model (attempt {attempts + 1} of {limits.attempts})")
+        if not draws:
+            progress(f"Asking the model (attempt {attempts + 1} of {limits.attempts})")
         # At temperature 0, a model that has begun to repeat itself goes on doing so.
-        reply = model.ask(history, schema, temperature=0 if len(heard) == attempts + looks else 0.7)
+        is_new = len(heard) == attempts + looks and not draws
+        reply = model.ask(history, schema, temperature=0 if is_new else (7 + draws) / 10)
         heard.add(reply)
         try:
             answer = read_answer(reply, schema)
@@ -72,6 +77,9 @@ def run(model: Model, task: Task, tools: Toolbox | None, limits: Limits, progres
             progress(feedback)
         if feedback is None:
             return None
+        draws = draws + 1 if feedback == AGAIN else 0
+        if draws:
+            continue
         attempts += 1
         feedback = feedback if model.techniques.feedback else "Rejected. Try again."
         history += [Message("assistant", reply or "{}"), Message("user", _cut(model, feedback, profile.observation))]

@@ -37,7 +37,7 @@ class Profile:
 
 
 # On a CPU every token of the prompt is paid for in seconds.
-SMALL = Profile(is_large=False, brief=4200, observation=600, answer_tokens=320, looks=0, edit_form="line")
+SMALL = Profile(is_large=False, brief=4200, observation=1800, answer_tokens=320, looks=0, edit_form="line")
 LARGE = Profile(is_large=True, brief=16_000, observation=8000, answer_tokens=4000, looks=6, edit_form="search")
 
 

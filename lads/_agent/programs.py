@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from lads._agent.excerpts import excerpts
+from lads._agent.excerpts import excerpts, named_lines
 from lads._evidence.redaction.redactor import Redactor
 from lads._kube.graph import Graph
 from lads._kube.names import words
@@ -25,7 +25,14 @@ _LOG_FIELDS = re.compile(r'\b(?:ts|time|caller|component|duration\w*)=(?:"[^"]*"
 _PHRASE = re.compile(r"\b[A-Za-z][A-Za-z_ -]{8,}[a-z]\b")
 _FAILED_REQUEST = re.compile(r'"(GET /\S*) HTTP/[\d.]+" 5\d\d ')
 _OPTION = re.compile(r"\s{0,8}--?\w|\S")
-_OPTIONS_SHOWN = 3
+_OPTIONS_SHOWN = 4
+_BLAMED = 5
+_IDENTIFIER = re.compile(
+    r"(?<![\w/.=-])(?:--[a-z][\w.-]*\w|[a-z]+(?:_[a-z0-9]+)+(?![\w=/]|\.\w)|[A-Z]+(?:_[A-Z]+)+(?![\w=]))"
+)
+_NAME = re.compile(r"\s*(?:- |-\w, )?(-{0,2}[A-Za-z][A-Za-z_.-]*\w?)(?<!\d)")
+_QUOTED = re.compile(r"""["'`](\w{3,})\\?["'`]""")
+_WORD = re.compile(r"[\w./@-]{3,}")
 _RECENT = 15
 _LAST_WORDS = 5
 _WARNING = re.compile(r"\[(?:\w+:)?warn\]|level=warn|\bWRN\b")
@@ -110,7 +117,10 @@ def failing_programs(
     down = {(each.ref, each.container) for each in symptoms if each.code in ("crashing", "job-failed")}
     found = [
         Program(
-            each, graph, _log(each, evidence, redactor), not down.isdisjoint({(item.ref, each.name), (item.ref, "")})
+            each,
+            graph,
+            _log(each, evidence, {each.pod for each in symptoms}, redactor),
+            not down.isdisjoint({(item.ref, each.name), (item.ref, "")}),
         )
         for item in graph.existing(refs)
         for each in containers(item)
@@ -120,11 +130,13 @@ def failing_programs(
     return [*erring, *quiet][:_PROGRAMS] if erring else []
 
 
-def _log(container: Container, evidence: Evidence, redactor: Redactor) -> list[str]:
+def _log(container: Container, evidence: Evidence, sick: set[str], redactor: Redactor) -> list[str]:
     """Of an old revision and a new, the one that fails."""
     live = {item.ref: item for item in evidence.objects}
     pods = {item.name for item in live.values() if item.kind == "Pod" and root_of(item, live) == container.workload.ref}
-    texts = (log.text for log in evidence.logs if log.pod in pods and log.container in ("", container.name))
+    texts = (
+        log.text for log in evidence.logs if log.pod in (pods & sick or pods) and log.container in ("", container.name)
+    )
     logs = [[line for line in lines_of(redactor.redact(text)) if not is_probe(line)] for text in texts]
     return max(logs, key=lambda lines: any(map(is_trouble, lines[-3:])), default=[])
 
@@ -162,6 +174,33 @@ def _advice(lines: Sequence[str], clues: str) -> Sequence[str]:
     return lines[best : best + 2] if best is not None and shared[best] > 1 else []
 
 
+def blamed_settings(programs: Sequence[Program], redactor: Redactor, errors: str) -> list[str]:
+    """The few lines that the errors point at: by number, or by quoting a word that few lines have."""
+    said = "\n".join(line for line in errors.splitlines() if line.startswith(" "))
+    files = {name: text.split("\n") for each in reversed(programs) for name, text in _texts(each, redactor)}
+    lines = [line for each in programs for _, text in _texts(each, redactor) for line in text.split("\n")]
+    places = (each for each in named_lines(files, said) if each.line and each.line <= len(files[each.file]))
+    numbered = [files[each.file][each.line - 1] for each in places if each.line]
+    settings = [line for line in lines if _NAME.match(line) and not line.rstrip().endswith((":", "{"))]
+    # A plain word of an error counts only in quotes.
+    telling_words = {*_QUOTED.findall(said), *(word for word in _words(said) if not word.isalpha())}
+    shared = {line: _words(line) & telling_words for line in settings}
+    counts = Counter(word for found in shared.values() for word in found)
+    quoted = (line for line, found in shared.items() if any(counts[word] <= 2 for word in found))
+    return [line.strip()[:200] for line in dict.fromkeys((*numbered, *quoted))][:_BLAMED]
+
+
+def _words(text: str) -> set[str]:
+    return {word.strip(".-") for word in _WORD.findall(text)}
+
+
+def names_in(errors: str, settings: Sequence[str]) -> list[str]:
+    """The names of these settings, and the words of the errors that are spelt as settings are."""
+    said = "\n".join(line for line in errors.splitlines() if line.startswith(" "))
+    own = (found[1] for found in map(_NAME.match, settings) if found)
+    return list(dict.fromkeys((*_IDENTIFIER.findall(said), *own)))
+
+
 def settings_shown(programs: Sequence[Program], redactor: Redactor, clues: str, budget: int) -> str:
     texts, weights, titles = {}, {}, {}
     for rank, program in enumerate(programs):
@@ -186,7 +225,9 @@ def _texts(program: Program, redactor: Redactor) -> Iterator[tuple[str, str]]:
     def shown(field: ObjectField) -> str:
         return str(clean(field.ref).get(*field.path))
 
-    if program.arguments:
+    if program.arguments and not any(
+        "\n" in each and re.search(r"\b(?:do|then)\b", each) for each in program.arguments.values()
+    ):
         yield "arguments", "\n".join(map(shown, program.arguments))
     if program.variables:
         yield "environment", "\n".join(f"{name}={shown(field)}" for field, (name, _) in program.variables.items())
@@ -195,7 +236,7 @@ def _texts(program: Program, redactor: Redactor) -> Iterator[tuple[str, str]]:
         yield "persistent volumes at", "\n".join(program.data_mounts)
 
 
-def options_shown(help_text: str, clues: str) -> str:
+def options_shown(help_text: str, clues: str) -> list[str]:
     """The entries of a program's help that share the rarest words with the errors."""
     entries: list[str] = []
     for line in help_text.splitlines():
@@ -203,13 +244,13 @@ def options_shown(help_text: str, clues: str) -> str:
             entries.append(line)
         else:
             entries[-1] += line
-    entries = [" ".join(each.split())[:220] for each in entries]
+    entries = [" ".join(each.split())[:160] for each in entries]
     wanted = _stems(clues)
     counts = Counter(stem for each in entries for stem in _stems(each))
     scores = {
         each: sum(math.log(len(entries) / counts[stem]) ** 2 for stem in _stems(each) & wanted) for each in entries
     }
-    return "\n".join(each for each in sorted(scores, key=lambda each: -scores[each])[:_OPTIONS_SHOWN] if scores[each])
+    return [each for each in sorted(scores, key=lambda each: -scores[each])[:_OPTIONS_SHOWN] if scores[each]]
 
 
 def _stems(text: str) -> set[str]:

@@ -1,21 +1,29 @@
-"""A fault that a program reports in its log, as a small model's task. It names a setting, and code does the rest."""
+"""A fault that a program reports in its log, as a small model's task. It names a setting, and code does the rest.
 
+A small model copies what it is shown, and repeats what it has said. So it first sees little but the errors, and
+answers the same question several times. Only if that fails is it shown the other settings and the program's help.
+"""
+
+from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
+from dataclasses import replace
 from itertools import islice
 
-from lads._agent.answers import TEXT, list_of, record
+from lads._agent.answers import TEXT, one_of, record
 from lads._agent.brief import joined, suspects, with_neighbours
 from lads._agent.fix_task import FixTask
-from lads._agent.model import Profile, prompt
+from lads._agent.loop import AGAIN
+from lads._agent.model import Model, Profile, prompt
 from lads._agent.programs import (
-    Program,
+    blamed_settings,
     complaint_as_probes,
     failing_programs,
     logs_shown,
+    names_in,
     options_shown,
     settings_shown,
 )
+from lads._agent.rule_pass import RulePass
 from lads._agent.settings import Clues, Offer, offers
 from lads._knowledge.shots import nearest_shots, shot_in_words
 from lads._kube.graph import Graph
@@ -26,90 +34,96 @@ from lads._values.objects import Json
 from lads._verify import programs
 from lads._verify.verdicts import Proposal
 
-_CURES = 3
-_OFFERS_A_CURE = 5
-_TRIALS_AN_ANSWER = 3
+_DRAWS = 4
+_OFFERS_A_DRAW = 6
+_CHECKS = 10
+_TRIALS = 3
+_SHORT: Json = {**TEXT, "maxLength": 120}
 
 
 class SettingTask(FixTask):
-    _told_of = Clues("", "")
+    """It has no `programs` where a check names the fault, since that is in a manifest."""
 
-    @cached_property
-    def programs(self) -> list[Program]:
-        """None where a check names the fault, since that is in a manifest."""
-        graph = Graph(self.state.workspace.objects, self._problem.incident.evidence.objects)
+    def __init__(self, rules: RulePass, model: Model) -> None:
+        super().__init__(rules, model)
+        state, redactor = self.state, self._deps.redactor
+        graph = Graph(state.workspace.objects, self._problem.incident.evidence.objects)
         sick = suspects(self._problem, graph)
-        refs = with_neighbours(sick, graph) if self._model.techniques.neighbours else sick
-        return (
-            []
-            if self._whole.violations
-            else failing_programs(graph, refs, self.state.evidence, self.state.symptoms, self._deps.redactor)
+        refs = with_neighbours(sick, graph) if model.techniques.neighbours else sick
+        self.programs = (
+            [] if self._whole.violations else failing_programs(graph, refs, state.evidence, state.symptoms, redactor)
         )
-
-    @cached_property
-    def _offered(self) -> set[str]:
-        return set()
+        self._report = redactor.redact(self._problem.incident.description)
+        self._clues, self._names = Clues("", ""), list[str]()
+        self._answers: list[Json] = []
+        self._offered: set[str] = set()
 
     def instructions(self, profile: Profile) -> str:
         return prompt("fix_setting", reasoning=self._model.techniques.reasoning)
 
     def brief(self, profile: Profile) -> str:
         deps, techniques, budget = self._deps, self._model.techniques, profile.brief
-        report = deps.redactor.redact("\n".join((self._problem.incident.description, *deps.told)).strip())
-        logs = logs_shown(self.programs, report, budget // 6)
-        options = options_shown(self._help(), logs) if techniques.docs else ""
-        passages = deps.knowledge.about(logs, has_notes=False) if techniques.docs else ()
-        shots = nearest_shots(deps.shots(False), self._findings, logs) if techniques.shots else []
+        errors = logs_shown(self.programs, self._report, budget // 6)
+        blamed = blamed_settings(self.programs, deps.redactor, errors)
+        if deps.run and techniques.docs and not blamed:
+            blamed = programs.defaults_in(errors, deps.run, self.programs[0].container)
+        passages = deps.knowledge.about(errors, has_notes=False) if techniques.docs else ()
+        shots = nearest_shots(deps.shots(False), self._findings, errors) if techniques.shots else []
         self._tools.cited += (*(each.source for each in passages), *(f"shot {shot.name}" for shot in shots))
-        documents = fitted((deps.redactor.redact(each.text) for each in passages), budget // 8)
-        self._told_of = Clues(logs, f"{options}\n{documents}")
+        manual = fitted((*map(shot_in_words, shots), *(each.text for each in passages)), budget // 4)
+        self._clues, self._names = Clues(errors, deps.redactor.redact(manual)), names_in(errors, blamed)
         self._probes = tuple(complaint_as_probes(self.programs)) if deps.run else ()
-        # A small model heeds most what it read last.
         parts = {
-            "Settings now": settings_shown(self.programs, deps.redactor, f"{report}\n{logs}", budget // 4),
-            "An earlier, other incident": fitted(map(shot_in_words, shots), budget // 8),
-            "Documentation": documents,
-            "From the program's help": options,
-            "Report": ends(report, budget // 8),
-            "Errors": logs,
+            "Documentation": self._clues.manual,
+            "A person adds": deps.redactor.redact("\n".join(deps.told)),
+            "Set now": deps.redactor.redact("\n".join(blamed)),
+            "Errors": errors,
         }
-        return joined(parts)
-
-    def _help(self) -> str:
-        if self._deps.run is None:
-            return ""
-        return programs.help_of(self._deps.run, [each.container for each in self.programs], self._deps.progress)
+        return f"{joined(parts)}\n\nWhich setting fixes this?"
 
     def schema(self, profile: Profile) -> Json:
-        cures = list_of(record({"setting": TEXT, "value": TEXT}), most=_CURES)
-        return record({**({"cause": TEXT} if self._model.techniques.reasoning else {}), "cures": cures})
+        """Every other answer must be about a name that the program has spelt."""
+        name = one_of(self._names) if self._names and len(self._answers) % 2 == 0 else _SHORT
+        return record(
+            {**({"fix": _SHORT} if self._model.techniques.reasoning else {}), "setting": name, "value": _SHORT}
+        )
 
     def act(self, answer: Json) -> str | None:
-        cause, cures = " ".join(answer.get("cause", "").split()), answer["cures"]
-        if not cures:
-            return None
-        named = ", or ".join(f"{each['setting']} to {each['value']}" for each in cures)
-        self._words = self._words or f"{cause} Set {named}.".strip()
-        found = [
-            offer
-            for each in cures
-            for offer in islice(
-                offers(self.state.workspace, self.programs, *each.values(), self._told_of), _OFFERS_A_CURE
-            )
-            if offer.edited.diff() not in self._offered and not self._offered.add(offer.edited.diff())
-        ]
-        taken, why = self._sifted(found)
-        for offer in taken[:_TRIALS_AN_ANSWER]:
-            records = tuple(as_record(edit, self.state.workspace.objects) for edit in offer.edits)
-            proposal = Proposal(self._whole, lambda _, edited=offer.edited: edited, records, cause, "small-model")
-            proposal, verdict = self._tried(proposal)
-            if self._weighed(cause, proposal, verdict) is None:
-                return None
-            why = verdict.shown or verdict.remark
+        self._answers.append(answer)
         # With no trial to tell one guess from the next, another is not worth the wait.
-        if self._deps.run is None:
+        if self._deps.run and len(self._answers) % _DRAWS:
+            return AGAIN
+        is_first, guess = len(self._answers) <= _DRAWS, self._answers[0]
+        found = self._new_offers(self._answers[-_DRAWS:])
+        taken, why = self._sifted(list(found))
+        for offer in taken[:_TRIALS]:
+            records = tuple(as_record(edit, self.state.workspace.objects) for edit in offer.edits)
+            proposal = Proposal(self._whole, offer.made, records, found[offer], "small-model")
+            proposal, verdict = self._tried(proposal)
+            if is_over := self._weighed(found[offer], proposal, verdict) is None:
+                break
+            why = verdict.shown or verdict.remark
+        else:
+            is_over = self._deps.run is None or not (is_first or found)
+        self._words = f"{guess.get('fix', '')} Set {guess['setting']} to {guess['value']}.".strip()
+        if is_over:
             return None
-        return f"That did not cure it. {ends(why, 300)}\nGive other settings or values than before."
+        more = self._more() if is_first else ""
+        return "\n\n".join(
+            filter(None, (f"That did not fix it. {ends(why, 200)}", more, "Give another setting or value."))
+        )
+
+    def _new_offers(self, answers: Sequence[Json]) -> dict[Offer, str]:
+        """With the model's words. First come those that several answers lead to, and each answer's likeliest."""
+        votes, found = Counter[str](), dict[str, tuple[Offer, str]]()
+        for answer in answers:
+            ways = offers(self.state.workspace, self.programs, answer["setting"], answer["value"], self._clues)
+            for rank, offer in enumerate(islice(ways, _OFFERS_A_DRAW)):
+                if (diff := offer.edited.diff()) not in self._offered:
+                    found.setdefault(diff, (offer, answer.get("fix", "")))
+                    votes[diff] += _OFFERS_A_DRAW - rank
+        self._offered.update(found)
+        return dict(found[diff] for diff, _ in votes.most_common(_CHECKS))
 
     def _sifted(self, found: Sequence[Offer]) -> tuple[list[Offer], str]:
         """Those that the program's own check does not refuse, and its words on one that it does."""
@@ -123,8 +137,23 @@ class SettingTask(FixTask):
             if (workload := each.edited.rendered(each.program.container.workload.ref))
         ]
         refused = {
-            id(each): why for each, why in zip(checked, programs.refusals(self._deps.run, variants), strict=True) if why
+            each: why for each, why in zip(checked, programs.refusals(self._deps.run, variants), strict=True) if why
         }
-        return [each for each in found if id(each) not in refused], self._deps.redactor.redact(
+        return [each for each in found if each not in refused], self._deps.redactor.redact(
             next(iter(refused.values()), "")
         )
+
+    def _more(self) -> str:
+        """The help is searched with the model's own words, which often have the idea and lack the name."""
+        deps, errors, budget = self._deps, self._clues.errors, self._model.profile.brief
+        containers = [each.container for each in self.programs]
+        text = programs.help_of(deps.run, containers, deps.progress) if deps.run and self._model.techniques.docs else ""
+        options = options_shown(text, " ".join((errors, *(" ".join(each.values()) for each in self._answers))))
+        self._clues = replace(self._clues, manual="\n".join((self._clues.manual, *options)))
+        self._names = names_in(errors, options) if options else self._names
+        parts = {
+            "Report": ends(self._report, budget // 12),
+            "All settings": settings_shown(self.programs, deps.redactor, errors, budget // 6),
+            "From the program's help": "\n".join(options),
+        }
+        return joined(parts)

@@ -7,7 +7,7 @@ import difflib
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,6 +21,7 @@ from lads._sources.yaml_documents import load_documents
 from lads._values.edits import Edit, ObjectField, SourceField
 from lads._values.errors import EditError, InputError
 from lads._values.objects import leaves
+from lads._verify.programs import can_check
 
 _LINE = re.compile(
     r"""(?P<margin>\s*(?:- )?)(?P<name>-{0,2}[A-Za-z][\w.-]*)(?P<joint>\s*=\s*|:\s+|\s+|$)"""
@@ -28,7 +29,12 @@ _LINE = re.compile(
 )
 _TOKEN = re.compile(r"""[^\s"'`,;=&?\\()\[\]{}]+""")
 _NUMBER = re.compile(r"(\D*)(\d+)(\D*)")
-_NOT_TAKEN = re.compile(r"unknown|unrecogni[sz]ed|invalid|not (?:defined|supported)|removed|no longer|bad ", re.I)
+_NOT_TAKEN = re.compile(
+    r"unknown|unsupported|unrecogni[sz]ed|invalid|not (?:defined|supported)|removed|no longer|bad ", re.I
+)
+_OVER_A_LIMIT = re.compile(r"exceed|too (?:big|large|long|many|small|low)|increase|limit", re.I)
+_MISPLACED = re.compile(r"not allowed (?:here|in)|not found in type|unknown (?:keyword|field)|cannot occur", re.I)
+_FREE_FORM = re.compile(r"(?:labels|annotations|headers|params):")
 _OFF = re.compile(r"off|no|false|0|-1|none|null|never|disabled?|", re.I)
 _ON = re.compile(r"on|yes|true|1|enabled?|0\.0\.0\.0(:\d+)?|\*", re.I)
 _SILENCES = frozenset(
@@ -37,7 +43,7 @@ _SILENCES = frozenset(
 _LISTS = frozenset("feature features plugins modules libraries gates".split())
 _PLACES_A_DEPTH = 2
 _MAPS = 16
-_ALIKE = 0.6
+_ALIKE, _SLIP = 0.6, 0.8
 
 
 @dataclass(frozen=True)
@@ -48,11 +54,14 @@ class Clues:
     manual: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Offer:
     program: Program
     edits: tuple[Edit, ...]
     edited: Workspace
+
+    def made(self, _: Workspace) -> Workspace:
+        return self.edited
 
 
 @dataclass(frozen=True)
@@ -85,16 +94,42 @@ def offers(workspace: Workspace, programs: Sequence[Program], name: str, value: 
     name, value = _tidied(name, value)
     if not re.fullmatch(r"-{0,2}[A-Za-z][\w. -]*", name) or re.search(r"<secret-|[\r\n]", value):
         return
-    settings = [_Setting(program, name, value, clues.errors, clues.manual) for program in programs]
+    settings = [
+        _Setting(program, spelling, each, clues.errors, clues.manual)
+        for each in _readings(value, clues.errors)
+        for program in programs
+        for spelling in _spellings(name, program)
+    ]
     # What is there already is changed. Only a name that is there several times may be added once more.
     lacking = [each for each in settings if len(list(each.values())) != 1]
-    for way, among in ((_Setting.changes, settings), (_Setting.renames, settings), (_Setting.additions, lacking)):
+    mends = (_Setting.changes, _Setting.renames, _Setting.rewrites)
+    for way, among in (*((way, settings) for way in mends), (_Setting.additions, lacking)):
         for setting in among:
             for edits in way(setting):
                 with suppress(EditError, InputError):
                     yield Offer(setting.program, edits, workspace.apply(edits))
     for setting in lacking:
         yield from setting.in_chart_values(workspace)
+
+
+def _readings(value: str, errors: str) -> Iterator[str]:
+    """A small model that means "more" often copies the limit that the error names."""
+    for line in (line for line in errors.splitlines() if _OVER_A_LIMIT.search(line) and value.isdecimal()):
+        amounts = [int(each) for each in re.findall(r"(?<=[ (=])\d{1,12}(?![\w.:#/])", line)]
+        if int(value) in amounts:
+            yield str(1 << max(amounts).bit_length())
+            return
+    yield value
+
+
+def _spellings(name: str, program: Program) -> list[str]:
+    """It knows a name's words better than how they are joined. A program that checks itself can try one word less."""
+    own = "\n".join((*program.files.values(), *program.arguments.values()))
+    joint = max("_-", key=lambda each: len(re.findall(rf"^\s*-*[a-z]+{each}[a-z]", own, re.M)))
+    if not re.fullmatch(r"[a-z]+(?:[A-Z][a-z]+)+", name) or re.search(r"^\s*[a-z]+[A-Z]", own, re.M):
+        return [name]
+    shorter = [words(name)[:-1]] if can_check(program.container) and len(words(name)) > 2 else []
+    return [joint.join(each) for each in (words(name), *shorter)]
 
 
 def _tidied(name: str, value: str) -> tuple[str, str]:
@@ -133,7 +168,15 @@ class _Setting:
     def changes(self) -> Iterator[tuple[Edit, ...]]:
         """Under its name, or else wherever the errors quote a word that is much like the new value."""
         named = list(self.values())
-        new = [(each, self._in_place_of(each.old)) for each in named]
+        # Of the values that an error lists, the owner meant the one most like theirs.
+        listed = set(re.findall(r"[\w.-]+", self.errors))
+        new: list[tuple[_Written, str | None]] = [
+            (each, near)
+            for each in named
+            for near in difflib.get_close_matches(each.old, listed - {each.old}, 1, _SLIP)
+            if self._blames(each.old) and each.old.isalpha() and _NOT_TAKEN.search(self.errors)
+        ]
+        new += [(each, self._in_place_of(each.old)) for each in named]
         for word in self._quoted():
             value = max(
                 (self.value, self.name + self.value, *_TOKEN.findall(self.value)), key=partial(_likeness, word.old)
@@ -162,6 +205,23 @@ class _Setting:
                     if is_founded and re.fullmatch(r"[A-Za-z][\w. -]+", new) and _is_harmless(new, found[1]):
                         yield (_Written(field, text, *found.span(1)).edit(new),)
 
+    def rewrites(self) -> Iterator[tuple[Edit, ...]]:
+        """Where the name and the value are right already, the fault is in how the line is written, or where."""
+        for place in (each for each in self.values() if each.old == self.value and self._blames(self.name.lstrip("-"))):
+            text, field = place.text, place.field
+            line = _Written(field, text, text.rfind("\n", 0, place.start) + 1, (text + "\n").index("\n", place.end))
+            if field in self.program.arguments and "\n" not in text:
+                flag = re.split(r"[ =]", text)[0]
+                forms = (flag if self.value == "true" else f"{flag}={self.value}",) * flag.startswith("--")
+                yield from ((line.edit(each),) for each in forms if each != text)
+            elif field in self.program.files:
+                if text.count(";\n") > 1 and ";" not in line.old:
+                    yield (replace(line, start=place.end, end=place.end).edit(";"),)
+                rest = text[: line.start] + text[line.end + 1 :]
+                if text.count(removed := f"\n{line.old}\n") == 1 and _MISPLACED.search(self.errors):
+                    removal = Edit("replace", field, "\n", removed)
+                    yield from ((removal, each) for each in self._placed({field: rest}))
+
     def additions(self) -> Iterator[tuple[Edit, ...]]:
         container, name = self.program.container, self.name
         if not self._may_add():
@@ -171,10 +231,7 @@ class _Setting:
             return
         arguments = self.program.arguments
         if not name.startswith("-"):
-            depths = Counter[int]()
-            for (_, depth), edit in sorted(self._lines(), key=lambda line: line[0], reverse=True):
-                depths[depth] += 1
-                yield from [(edit,)] * (depths[depth] <= _PLACES_A_DEPTH)
+            yield from ((edit,) for edit in self._placed(self.program.files))
         value, flag = self._own_value("$({})"), name if name.startswith("-") else f"--{name}"
         listed = ObjectField(container.workload.ref, list(arguments)[-1].path[:-1]) if arguments else None
         if any("\n" in each or each.endswith("sh") for each in arguments.values()):
@@ -209,14 +266,21 @@ class _Setting:
                 if any(self.name.lstrip("-") in str(text) for text in texts):
                     yield Offer(self.program, (edit,), edited)
 
-    def _lines(self) -> Iterator[tuple[tuple[int, int], Edit]]:
+    def _placed(self, files: Mapping[ObjectField, str]) -> Iterator[Edit]:
+        depths = Counter[int]()
+        for (_, depth), edit in sorted(self._lines(files), key=lambda line: line[0], reverse=True):
+            depths[depth] += 1
+            if depths[depth] <= _PLACES_A_DEPTH:
+                yield edit
+
+    def _lines(self, files: Mapping[ObjectField, str]) -> Iterator[tuple[tuple[int, int], Edit]]:
         """One place in each block of each file: after the line that is most like the new one."""
         own, told = set(words(f"{self.name} {self.value}")), set(words(self.errors))
-        for field, text in self.program.files.items():
+        for field, text in files.items():
             blocks: dict[tuple[int, str], tuple[tuple[int, int], Edit]] = {}
             heads: dict[int, int] = {}
-            end = -1
-            for number, line in enumerate(text.split("\n")):
+            end, lines = -1, text.split("\n")
+            for number, line in enumerate(lines):
                 end += len(line) + 1
                 depth, found = len(line) - len(line.lstrip()), _LINE.fullmatch(line)
                 if line.strip():
@@ -228,7 +292,8 @@ class _Setting:
                 rank = 2 * len(own & set(words(line))) + bool(told & set(words(found["value"]))), -depth
                 margin, ending = found["margin"].replace("-", " "), ";" * found["end"].startswith(";")
                 new = f"{margin}{self.name}{found['joint']}{self._own_value('${}')}".rstrip() + ending
-                if block not in blocks or rank >= blocks[block][0]:
+                is_free_form = block[0] >= 0 and _FREE_FORM.search(lines[block[0]])
+                if not is_free_form and (block not in blocks or rank >= blocks[block][0]):
                     blocks[block] = rank, _Written(field, text, end, end).edit(f"\n{new}")
             yield from blocks.values()
 

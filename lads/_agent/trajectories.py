@@ -23,12 +23,14 @@ def save_trajectory(model: Model | None, cache: Cache) -> None:
 
 
 def save_if_proven(model: Model | None, result: Result, cache: Cache) -> None:
-    """The conversation whose last answer a run confirmed. A review is a conversation too, and has no edit."""
+    """The conversation whose last answer a run confirmed. A review is a conversation too, and so is each draw."""
     accepted = [each for each in result.attempts if each.accepted]
     if result.outcome != "fixed" or result.proof != "recovered" or not accepted or accepted[-1].decided_by == "code":
         return
     transcripts = [transcript for each in _models(model) for transcript in each.transcripts]
-    for transcript in [each for each in transcripts if '"objection"' not in each[-1].content][-1:]:
+    words = json.dumps(accepted[-1].reasoning, ensure_ascii=False)[1:-1]
+    answers = [each for each in transcripts if words in each[-1].content and '"objection"' not in each[-1].content]
+    for transcript in answers[-1:]:
         _save({"messages": list(map(asdict, transcript))}, cache, "proven")
 
 

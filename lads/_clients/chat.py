@@ -211,7 +211,7 @@ class ChatClient:
     ) -> Request:
         form, options = dialect.forms[0], {"temperature": temperature}
         if not self._server.provider:
-            options |= {"seed": 0} | ({} if self.is_large else _NO_THINKING)
+            options |= ({} if temperature else {"seed": 0}) | ({} if self.is_large else _NO_THINKING)
         if schema is not None and (form == "words" or dialect.ignores_schemas):
             spelled = json.dumps(schema, separators=(",", ":"), ensure_ascii=False)
             words = f"{messages[-1].content}\n\nAnswer with one JSON object that keeps to this schema: {spelled}"

@@ -16,6 +16,7 @@ from lads._values.runtime import Progress
 from lads._verify.dependencies import Run
 
 _FILE = re.compile(r"/[\w./-]*(?:\.(?:conf|cfg|ya?ml)|file)$")
+_PATH = re.compile(r"(?<![\w/:.])(?:/[\w.-]+){2,}")
 _FROM_THE_SOURCES = ("configMap", "secret", "projected", "downwardAPI")
 _NOT_FOR_A_JOB = ("args", "ports", "lifecycle", "livenessProbe", "readinessProbe", "startupProbe")
 
@@ -28,14 +29,23 @@ def _commands() -> dict[str, dict[str, str]]:
 def help_of(run: Run, containers: Sequence[Container], progress: Progress) -> str:
     known = {each.image: each for each in containers if "help" in _commands().get(each.program, ())}
     jobs = [
-        _job(f"help-{number}", each, {"containers": [{"name": "help", "image": image}]}, "help")
-        for number, (image, each) in enumerate(known.items())
+        _job(f"help-{number}", each, _bare(each), _commands()[each.program]["help"])
+        for number, each in enumerate(known.values())
     ]
     if not jobs:
         return ""
     progress("Reading the program's own help in a trial")
     logs = run(jobs, [job.ref for job in jobs], baseline=True).evidence.logs
     return "\n".join(log.text for log in logs if log.pod.startswith("help-"))
+
+
+def defaults_in(errors: str, run: Run, container: Container) -> list[str]:
+    """The variables of its image that hold a path which the errors name. No manifest shows them."""
+    if not (paths := set(_PATH.findall(errors))):
+        return []
+    job = _job("help-variables", container, _bare(container), "env")
+    logs = run([job], [job.ref], baseline=True).evidence.logs
+    return [line for log in logs for line in log.text.splitlines() if line.partition("=")[2] in paths]
 
 
 def can_check(container: Container) -> bool:
@@ -56,11 +66,17 @@ def refusals(run: Run, variants: Sequence[tuple[Container, Sequence[Resource]]])
             body["metadata"]["name"] = maps[item.name] if item.kind == "ConfigMap" else item.name
             own = Resource.of(body, item.ref.namespace)
             objects[own.ref] = own
-        jobs.append(_job(f"check-{number}", container, _alone(container, maps), "check"))
+        jobs.append(
+            _job(f"check-{number}", container, _alone(container, maps), _commands()[container.program]["check"])
+        )
     seen = run([*objects.values(), *jobs], [job.ref for job in jobs], baseline=True)
     failed = {each.ref for each in seen.symptoms if each.code in ("job-failed", "crashing")}
     said = {job.ref: [log.text for log in seen.evidence.logs if log.pod.startswith(f"{job.name}-")] for job in jobs}
     return ["".join(said[job.ref][:1]).strip() if job.ref in failed else "" for job in jobs]
+
+
+def _bare(container: Container) -> Json:
+    return {"containers": [{"name": "program", "image": container.image}]}
 
 
 def _alone(container: Container, maps: dict[str, str]) -> Json:
@@ -78,10 +94,10 @@ def _alone(container: Container, maps: dict[str, str]) -> Json:
 
 
 def _job(name: str, container: Container, spec: Json, command: str) -> Resource:
-    workload, known = container.workload, _commands()[container.program]
+    workload, known = container.workload, _commands().get(container.program, {})
     words = map(str, (*(container.get("command") or ()), *(container.get("args") or ())))
     file = next((found[0] for found in map(_FILE.search, words) if found), known.get("file"))
-    spec["containers"][0]["command"] = [word.format(file=file) for word in known[command].split()]
+    spec["containers"][0]["command"] = [word.format(file=file) for word in command.split()]
     if context := container.get("securityContext"):
         spec["containers"][0]["securityContext"] = context
     pod = workload.map(*spec_path(workload))
