@@ -21,7 +21,7 @@ apiGroups:
   - security.istio.io
   - source.toolkit.fluxcd.io
 
-# This becomes lads.toml. docs/pull-requests.md and docs/bot.md list the settings.
+# This becomes lads.toml. docs/pull-requests.md lists the settings.
 settings:
   pr:
     forge: github

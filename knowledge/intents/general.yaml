@@ -1,5 +1,8 @@
 # Practices for any chart. They name keys as charts commonly do, and apply only where the chart has those keys.
-# docs/generating.md describes the format. A system's practice of the same name takes the place of one here.
+# One applies when a clause has every word of a name under `called`, or when a small model picks it by its `about`.
+# It must `set` some keys, and would `prefer` others, which the intent can overrule. `expect` and `forbid` are patterns
+# on the rendering. In a key, `a|b` is whichever the chart has, `*.` is the top level or a main part, and `**.` any part.
+# A system's practice of the same name takes the place of one here.
 format: 1
 practices:
   - name: low cost
