@@ -117,6 +117,11 @@ def put(path, value, of="Deployment/hoist"):
     return {"object": of, "path": path, **({"delete": True} if value is None else {"value": json.dumps(value)})}
 
 
+def setting(name, value):
+    """A small model's answer about a program's error."""
+    return {"fix": "scripted", "setting": name, "value": value}
+
+
 def correction(*pairs):
     """A small model's answer: for each pair, the first line on offer that holds the one text becomes the other."""
 

@@ -6,6 +6,8 @@ import numpy as np
 from gguf.vocab import bytes_to_unicode
 
 SPECIAL = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
+BYTES = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}
+PLAIN = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
 VOCABULARY = [*(bytes_to_unicode()[byte] for byte in range(256)), "ĠĠ"]
 
 
@@ -51,10 +53,16 @@ def files(config):
         data += bfloat16
     described = json.dumps(header).encode()
     tokenizer = {
-        "pre_tokenizer": {"pretokenizers": [{"type": "Digits"}, {"type": "ByteLevel"}]},
-        "model": {"vocab": {text: index for index, text in enumerate(VOCABULARY)}, "merges": [["Ġ", "Ġ"]]},
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": [{"type": "Digits", "individual_digits": True}, BYTES]},
+        "decoder": BYTES,
+        "model": {
+            "type": "BPE",
+            "vocab": {text: index for index, text in enumerate(VOCABULARY)},
+            "merges": [["Ġ", "Ġ"]],
+        },
         "added_tokens": [
-            {"id": index, "content": text, "special": True} for index, text in enumerate(SPECIAL, len(VOCABULARY))
+            {"id": index, "content": text, "special": True, **PLAIN}
+            for index, text in enumerate(SPECIAL, len(VOCABULARY))
         ],
     }
     return {

@@ -38,7 +38,7 @@ _DRAWS = 4
 _OFFERS_A_DRAW = 6
 _CHECKS = 10
 _TRIALS = 3
-_SHORT: Json = {**TEXT, "maxLength": 120}
+_SHORT: Json = {**TEXT, "maxLength": 200}
 
 
 class SettingTask(FixTask):
@@ -56,6 +56,7 @@ class SettingTask(FixTask):
         self._report = redactor.redact(self._problem.incident.description)
         self._clues, self._names = Clues("", ""), list[str]()
         self._answers: list[Json] = []
+        self._drawn: list[Json] = []
         self._offered: set[str] = set()
 
     def instructions(self, profile: Profile) -> str:
@@ -83,18 +84,20 @@ class SettingTask(FixTask):
 
     def schema(self, profile: Profile) -> Json:
         """Every other answer must be about a name that the program has spelt."""
-        name = one_of(self._names) if self._names and len(self._answers) % 2 == 0 else _SHORT
+        name = one_of(self._names) if self._names and len(self._drawn) % 2 == 0 else _SHORT
         return record(
             {**({"fix": _SHORT} if self._model.techniques.reasoning else {}), "setting": name, "value": _SHORT}
         )
 
     def act(self, answer: Json) -> str | None:
-        self._answers.append(answer)
+        is_repeated = any(each | {"fix": ""} == answer | {"fix": ""} for each in self._drawn)
+        self._drawn.append(answer)
         # With no trial to tell one guess from the next, another is not worth the wait.
-        if self._deps.run and len(self._answers) % _DRAWS:
+        if self._deps.run and len(self._drawn) < _DRAWS and not is_repeated:
             return AGAIN
-        is_first, guess = len(self._answers) <= _DRAWS, self._answers[0]
-        found = self._new_offers(self._answers[-_DRAWS:])
+        is_first, found = not self._answers, self._new_offers(self._drawn)
+        self._answers, self._drawn = [*self._answers, *self._drawn], []
+        guess = self._answers[0]
         taken, why = self._sifted(list(found))
         for offer in taken[:_TRIALS]:
             records = tuple(as_record(edit, self.state.workspace.objects) for edit in offer.edits)

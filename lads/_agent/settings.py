@@ -167,17 +167,17 @@ class _Setting:
 
     def changes(self) -> Iterator[tuple[Edit, ...]]:
         """Under its name, or else wherever the errors quote a word that is much like the new value."""
-        named = list(self.values())
+        named, quoted = list(self.values()), list(self._quoted())
         # Of the values that an error lists, the owner meant the one most like theirs.
         listed = set(re.findall(r"[\w.-]+", self.errors))
         new: list[tuple[_Written, str | None]] = [
             (each, near)
-            for each in named
+            for each in (*named, *(word for word in quoted if any(word.field == own.field for own in named)))
             for near in difflib.get_close_matches(each.old, listed - {each.old}, 1, _SLIP)
             if self._blames(each.old) and each.old.isalpha() and _NOT_TAKEN.search(self.errors)
         ]
         new += [(each, self._in_place_of(each.old)) for each in named]
-        for word in self._quoted():
+        for word in quoted:
             value = max(
                 (self.value, self.name + self.value, *_TOKEN.findall(self.value)), key=partial(_likeness, word.old)
             )

@@ -77,7 +77,7 @@ def embedded_model(
 
 
 def int8_chat(cache: Cache, name: str | None, threads: int | None, window: int | None) -> Chat | None:
-    """The default model, where this runtime reads twice as fast as llama.cpp. Offline, a GGUF file in the cache will do."""
+    """The default model, on machines where this beats llama.cpp. Offline, a GGUF file in the cache will do."""
     source = _source(name)
     weights = _int8_place(cache, source)
     if weights is None or (cache.offline and not _is_whole(weights) and _is_whole(_place(cache, source))):

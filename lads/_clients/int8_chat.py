@@ -7,10 +7,12 @@ draft of the next few: what the schema forces, or what followed the same words i
 import contextlib
 import hashlib
 import json
+import operator
 import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 import jinja2
@@ -128,7 +130,7 @@ class Int8Chat:
     def _read(self, tokens: list[int], deadline: Deadline) -> int:
         """How many of them were held already."""
         transformer = self._transformer
-        known = len(os.path.commonprefix([transformer.tokens, tokens]))  # type: ignore[type-var]
+        known = sum(1 for _ in takewhile(bool, map(operator.eq, transformer.tokens, tokens)))
         del transformer.tokens[known:]
         for first in range(known, len(tokens), _BATCH):
             self._report(f"The model is reading: {first} of {len(tokens)} tokens", deadline)

@@ -19,6 +19,7 @@ from incidents import (
     pod,
     put,
     service,
+    setting,
     swap,
     unready,
     waiting,
@@ -258,9 +259,9 @@ def test_a_small_models_correction_keeps_the_lines_comment(tmp_path):
 
 
 def test_a_small_models_guess_that_nothing_confirms_is_words_and_no_diff(tmp_path):
-    result, _ = run(tmp_path, *UNKNOWN_FAULT, [correction(("--lanes", "--lanes=2"))], scripted_model)
+    result, _ = run(tmp_path, *UNKNOWN_FAULT, [setting("--lanes", "2")], scripted_model)
     assert (result.outcome, result.diff) == ("unresolved", "")
-    assert "nothing confirms: scripted" in result.notes[0]
+    assert "nothing confirms: scripted Set --lanes to 2." in result.notes[0]
 
 
 def test_the_conversation_is_saved_redacted(tmp_path, monkeypatch):

@@ -8,13 +8,13 @@ from incidents import (
     added_lines,
     answer,
     config_map,
-    correction,
     crashing,
     deployment,
     env,
     pod,
     put,
     service,
+    setting,
     write_incident,
 )
 from model_server import large_model, scripted_model
@@ -153,7 +153,6 @@ def runs(rig, tmp_path_factory):
         def start(*arguments, **options):
             return pool.submit(fix, tmp_path_factory.mktemp("run"), *arguments, **options)
 
-        padded = correction(("value: fast", "slow"), ('value: "2"', '"3"'))
         keep = answer(action="keep")
         yield {
             "probed": start(GREETING, [greet("hi", HELLO), greet("ahoy")], COMPLAINT),
@@ -161,7 +160,9 @@ def runs(rig, tmp_path_factory):
                 GREETING, [greet("hi", HELLO), greet("hey", HELLO | {"expect": "hey"})], COMPLAINT, max_attempts=2
             ),
             "unprobed": start(GREETING, [greet("ahoy"), keep], COMPLAINT),
-            "small": start(UNKNOWN_FAULT, [correction(("value: fast", "fast2")), padded], model=scripted_model),
+            "small": start(
+                UNKNOWN_FAULT, [*[setting("PACE", "fast2")] * 2, *[setting("PACE", "slow")] * 2], model=scripted_model
+            ),
             "two faults": start(TWO_FAULTS),
             "objected": start(WRONG_EDITS["read-only root"][0], [ELSEWHERE], objections=["data"]),
             "overlap": start(
@@ -225,9 +226,9 @@ def test_a_pod_that_starts_proves_only_that_it_starts(runs):
     assert (result.outcome, added_lines(result)) == ("suggested", ["value: ahoy"])
 
 
-def test_a_small_model_hears_the_runs_log_and_its_needless_edit_is_dropped(runs):
+def test_a_small_model_hears_the_runs_log(runs):
     result, requests = runs["small"].result()
-    assert "invalid PACE fast2" in requests[1]["messages"][-1]["content"]
+    assert "invalid PACE fast2" in requests[2]["messages"][-1]["content"]
     assert (result.outcome, result.proof, added_lines(result)) == ("fixed", "recovered", ["value: slow"])
 
 
