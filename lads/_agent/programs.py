@@ -74,6 +74,11 @@ class Program:
         return {self.container.field(key, index): str(word) for key, each in lists for index, word in enumerate(each)}
 
     @functools.cached_property
+    def script(self) -> str:
+        """A shell's, if that is the program, and does more than start another."""
+        return next((each for each in self.arguments.values() if re.search(r"[;\n]\s*(?:do|then)\b", each)), "")
+
+    @functools.cached_property
     def variables(self) -> dict[ObjectField, tuple[str, str]]:
         """Those with a value of their own, and their names."""
         found = {
@@ -225,9 +230,7 @@ def _texts(program: Program, redactor: Redactor) -> Iterator[tuple[str, str]]:
     def shown(field: ObjectField) -> str:
         return str(clean(field.ref).get(*field.path))
 
-    if program.arguments and not any(
-        "\n" in each and re.search(r"\b(?:do|then)\b", each) for each in program.arguments.values()
-    ):
+    if program.arguments and not program.script:
         yield "arguments", "\n".join(map(shown, program.arguments))
     if program.variables:
         yield "environment", "\n".join(f"{name}={shown(field)}" for field, (name, _) in program.variables.items())

@@ -124,6 +124,8 @@ def _readings(value: str, errors: str) -> Iterator[str]:
 
 def _spellings(name: str, program: Program) -> list[str]:
     """It knows a name's words better than how they are joined. A program that checks itself can try one word less."""
+    if re.fullmatch(r"\w+(?:\.\w+)+", name) and program.files:
+        return [name, name.rpartition(".")[2]]
     own = "\n".join((*program.files.values(), *program.arguments.values()))
     joint = max("_-", key=lambda each: len(re.findall(rf"^\s*-*[a-z]+{each}[a-z]", own, re.M)))
     if not re.fullmatch(r"[a-z]+(?:[A-Z][a-z]+)+", name) or re.search(r"^\s*[a-z]+[A-Z]", own, re.M):
@@ -178,9 +180,8 @@ class _Setting:
         ]
         new += [(each, self._in_place_of(each.old)) for each in named]
         for word in quoted:
-            value = max(
-                (self.value, self.name + self.value, *_TOKEN.findall(self.value)), key=partial(_likeness, word.old)
-            )
+            glued = [self.name + self.value] if re.match(rf"{re.escape(self.name)}\d", word.old) else []
+            value = max((self.value, *glued, *_TOKEN.findall(self.value)), key=partial(_likeness, word.old))
             if _likeness(word.old, value) >= _ALIKE:
                 new.append((word, replace(self, value=value)._in_place_of(word.old)))
         changes = [(place, value) for place, value in new if value and value != place.old]
@@ -206,13 +207,13 @@ class _Setting:
                         yield (_Written(field, text, *found.span(1)).edit(new),)
 
     def rewrites(self) -> Iterator[tuple[Edit, ...]]:
-        """Where the name and the value are right already, the fault is in how the line is written, or where."""
-        for place in (each for each in self.values() if each.old == self.value and self._blames(self.name.lstrip("-"))):
+        """The name and the value may be right already, and the fault be in how the line is written, or where."""
+        for place in self.values() if self._is_named else ():
             text, field = place.text, place.field
             line = _Written(field, text, text.rfind("\n", 0, place.start) + 1, (text + "\n").index("\n", place.end))
             if field in self.program.arguments and "\n" not in text:
                 flag = re.split(r"[ =]", text)[0]
-                forms = (flag if self.value == "true" else f"{flag}={self.value}",) * flag.startswith("--")
+                forms = (flag if place.old == "true" else f"{flag}={place.old}",) * flag.startswith("--")
                 yield from ((line.edit(each),) for each in forms if each != text)
             elif field in self.program.files:
                 if text.count(";\n") > 1 and ";" not in line.old:
@@ -220,14 +221,15 @@ class _Setting:
                 rest = text[: line.start] + text[line.end + 1 :]
                 if text.count(removed := f"\n{line.old}\n") == 1 and _MISPLACED.search(self.errors):
                     removal = Edit("replace", field, "\n", removed)
-                    yield from ((removal, each) for each in self._placed({field: rest}))
+                    yield from ((removal, each) for each in replace(self, value=place.old)._placed({field: rest}))
 
     def additions(self) -> Iterator[tuple[Edit, ...]]:
         container, name = self.program.container, self.name
         if not self._may_add():
             return
         if re.fullmatch(r"[A-Z][A-Z0-9_]+", name):
-            yield (Edit("add", container.field("env"), {"name": name, "value": self._own_value("$({})")}),)
+            if not self.program.script or f"${name}" in self.program.script.replace("{", ""):
+                yield (Edit("add", container.field("env"), {"name": name, "value": self._own_value("$({})")}),)
             return
         arguments = self.program.arguments
         if not name.startswith("-"):
@@ -301,6 +303,10 @@ class _Setting:
         program = self.program
         return program.files | program.arguments | {field: text for field, (_, text) in program.variables.items()}
 
+    @property
+    def _is_named(self) -> bool:
+        return self.name.lstrip("-") in _bare_words(self.errors)
+
     def _blames(self, value: str) -> bool:
         """An amount may be glued to its flag."""
         return bool(re.search(rf"(?:(?<![\w-])|(?<=[a-z])(?=\d)){re.escape(value)}(?![\w-])", self.errors))
@@ -328,7 +334,9 @@ class _Setting:
             return None if new in old else f"{old},{new}"
         if was and now and (was[1], was[3].lower()) == (now[1], now[3].lower()):
             return new if int(now[2]) > int(was[2]) and _is_harmless(self.name) else None
-        if is_blamed and _likeness(old, new) >= _ALIKE and self._stays_home(old):
+        is_refused = is_blamed or (self._is_named and _NOT_TAKEN.search(self.errors))
+        is_synonym = _OFF.fullmatch(old) and _OFF.fullmatch(new)
+        if is_refused and new and (is_synonym or _likeness(old, new) >= _ALIKE) and self._stays_home(old):
             return new
         is_founded = _ON.fullmatch(new) or new.startswith("/") or (was and now) or new in _bare_words(self.errors)
         is_founded = is_founded or (old in new and not _OFF.fullmatch(old))

@@ -130,7 +130,7 @@ def model_verdict(edit: Contender, state: State, on_paper: Verdict) -> Verdict:
         found = verdict(on_paper.grade, "not-run", f"inconclusive: {why}", *more, "That is no mark against the edit.")
         if on_paper.grade == Grade.CONFIRMED:
             return replace(found, remark=on_paper.remark)
-        return replace(found, is_final=author == "small-model" and not left)
+        return replace(found, is_final=author == "small-model" and not (left or failed))
 
     if left or failed:
         seen = account(new.evidence, left, edit.verifier.deps.redactor, SHOWN)
@@ -152,6 +152,8 @@ def model_verdict(edit: Contender, state: State, on_paper: Verdict) -> Verdict:
         return verdict(Grade.CONFIRMED, "not-run", remark)
     if not is_flipped and may_recur(new, edit.finding):
         return inconclusive("the edited sources run, but a log still ends with the error")
+    if author == "small-model" and not has_failed and not _passes_again(edit, state, focus):
+        return Verdict(Grade.REJECTED, "its error stayed away in one run, and came back in the next", probes=reports)
     passed = [each.probe for each in new.probes if each.status == "passed"]
     shown = "; ".join((*new.exercised, *map(str, passed)))
     found = verdict(Grade.CONFIRMED, "passed", f"it failed before the edit, and works after it: {shown}")
@@ -160,6 +162,13 @@ def model_verdict(edit: Contender, state: State, on_paper: Verdict) -> Verdict:
         doubt = Concern("high", "it only deletes, and no probe shows that the work is still done")
         found = replace(found, concerns=(doubt,))
     return replace(found, remark=_RECOVERED, proof="recovered")
+
+
+def _passes_again(edit: Contender, state: State, focus: Sequence[Ref]) -> bool:
+    """An error may stay away by chance. That is all the proof there is, and of many guesses one will be lucky."""
+    probes = edit.proposal.probes
+    again = edit.verifier.run(state.workspace, focus, probes, checks_access=edit.checks_access, afresh=True)
+    return bool(again and all(each.status != "failed" for each in again.probes))
 
 
 def _both_runs(

@@ -173,6 +173,7 @@ class Verifier:
         baseline: bool = False,
         checks_access: bool = True,
         objects: Sequence[Resource] = (),
+        afresh: bool = False,
     ) -> Observation | None:
         """`checks_access` asks whether what the incident shows as forbidden is allowed.
 
@@ -186,7 +187,7 @@ class Verifier:
         access = tuple(refusal.access for refusal in refused)
         objects = objects or neighbourhood(graph, present or graph.sources)
         key = (workspace.diff(), repr(objects), frozenset(present), tuple(probes), access)
-        if key not in self._observed:
+        if afresh or key not in self._observed:
             self.deps.progress("Reproducing the fault in a trial" if baseline else "Running the sources in a trial")
             self._observed[key] = self.deps.run(
                 objects, present, access, probes, baseline=baseline, deleted=_deleted(workspace)

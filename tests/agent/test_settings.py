@@ -4,7 +4,7 @@ import json
 
 import pytest
 from command_line import run as command
-from incidents import config_map, crashing, deployment, env, service, setting, write_incident
+from incidents import config_map, crashing, deployment, env, pod, service, setting, write_incident
 from model_server import scripted_model
 
 import lads
@@ -13,7 +13,7 @@ from lads._agent.settings import Clues, offers
 from lads._kube.graph import Graph
 from lads._kube.pods import containers
 from lads._sources.workspace import Workspace
-from lads._values.incidents import PathSource
+from lads._values.incidents import Evidence, Observation, PathSource, ProbeResult
 
 BLOCKS = "workers 2;\nsite {\n  root /srv;\n  idle_time 30;\n}\n"
 CLAIM = {"name": "store", "persistentVolumeClaim": {"claimName": "store"}}
@@ -76,6 +76,7 @@ def test_a_setting_is_written_as_its_neighbours_are(tmp_path, cache, manifests, 
         (with_file("database returns\n"), "database", "orders"),
         (with_file("cache on\n", CLAIM), "dir", "/tmp"),
         ([*with_file("peer ledger\n"), service("ledger-copy")], "peer", "ledger-copy"),
+        ([deployment(command=["sh", "-c", "while true; do work; done"])], "POOL_SIZE", "5"),
         (with_file("cache on\n"), "key", "<secret-1>"),
         (with_file("cache on\n"), "size", "1\nauth none"),
     ],
@@ -153,3 +154,20 @@ def test_a_trial_picks_among_the_draws_and_the_proven_one_is_kept(tmp_path, rig,
     [shot], [line] = (tmp_path / "shots").iterdir(), command("shots", "export", cwd=tmp_path).stdout.splitlines()
     assert "lanes 4" in shot.read_text()
     assert json.loads(json.loads(line)["messages"][-1]["content"]) == draws[1]
+
+
+@pytest.mark.parametrize(("second", "outcome"), [("passed", "fixed"), ("failed", "unresolved")])
+def test_an_error_that_stays_away_must_do_so_twice(tmp_path, monkeypatch, second, outcome):
+    statuses = iter(("failed", "passed", second))
+
+    def run(objects, focus, access=(), probes=(), **_):
+        return Observation((), Evidence(), probes=(ProbeResult(probes[0], next(statuses), ""),))
+
+    monkeypatch.setattr("lads._api.wiring.Cluster.connect", lambda *_, **__: object())
+    monkeypatch.setattr("lads._api.wiring._runner", lambda *_: run)
+    monkeypatch.setattr("lads._api.wiring._admitter", lambda *_: None)
+    evidence = {"objects": [pod(ready=True)], "logs": {"hoist-5f7-x/main": "ERROR too few lanes\n" * 4}}
+    file = write_incident(tmp_path, with_file("lanes 1\n"), **evidence)
+    with scripted_model([setting("lanes", "4")] * 2) as server:
+        result = lads.fix(file, base_url=server.url, verify="run", trial="none", max_attempts=1)
+    assert result.outcome == outcome
