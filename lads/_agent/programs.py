@@ -1,4 +1,4 @@
-"""A failing program as a small model is shown it: its own settings, log and options, without the manifests round them."""
+"""A failing program as a small model is shown it: its own settings, log and options, without the manifests."""
 
 import functools
 import math
@@ -92,7 +92,7 @@ class Program:
 
     @functools.cached_property
     def files(self) -> dict[ObjectField, str]:
-        known, found = volumes(self.container.workload), {}
+        known, found = volumes(self.container.workload), dict[ObjectField, str]()
         # An init container may copy a file to where the program can write it.
         readers = (each for each in containers(self.container.workload) if each == self.container or each.is_init)
         for _, mount in (mount for each in readers for mount in each.items("volumeMounts")):

@@ -37,10 +37,9 @@ _MISPLACED = re.compile(r"not allowed (?:here|in)|not found in type|unknown (?:k
 _FREE_FORM = re.compile(r"(?:labels|annotations|headers|params):")
 _OFF = re.compile(r"off|no|false|0|-1|none|null|never|disabled?|", re.I)
 _ON = re.compile(r"on|yes|true|1|enabled?|0\.0\.0\.0(:\d+)?|\*", re.I)
-_SILENCES = frozenset(
-    "skip ignore insecure disable unsafe force no truncated anonymous log logging debug verbose quiet trust".split()
-)
-_LISTS = frozenset("feature features plugins modules libraries gates".split())
+_SILENCES = {"skip", "ignore", "insecure", "disable", "unsafe", "force", "no", "truncated", "anonymous", "trust"}
+_SILENCES |= {"log", "logging", "debug", "verbose", "quiet"}
+_LISTS = {"feature", "features", "plugins", "modules", "libraries", "gates"}
 _PLACES_A_DEPTH = 2
 _MAPS = 16
 _ALIKE, _SLIP = 0.6, 0.8

@@ -1,4 +1,4 @@
-"""Keeping what a model was sent and what it said, redacted as it was sent: to read afterwards, or to tune a model on."""
+"""Keeping what a model was sent and what it said, redacted as it was sent: to read, or to tune a model on."""
 
 import json
 import os

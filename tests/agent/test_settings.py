@@ -1,4 +1,4 @@
-"""A small model names a setting and a value. These are the edits that code makes of them, and those that it will not."""
+"""A small model names a setting and a value. Code makes some edits of them, and will not make others."""
 
 import json
 
