@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from lads._agent.edits import edits_in_words
 from lads._agent.excerpts import Excerpt, excerpts, words_of
 from lads._agent.fix_answers import Lines, narrowed, numbered
 from lads._agent.model import Model
 from lads._agent.tools import Toolbox
 from lads._evidence.collecting import as_source
+from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.shots import nearest_shots, shot_in_words
 from lads._kube.graph import Graph
 from lads._kube.neighbours import related
@@ -17,7 +19,7 @@ from lads._kube.pods import owner, root_of
 from lads._rules.digest import account, ends, fitted
 from lads._rules.logs import is_trouble
 from lads._rules.snapshot import changes
-from lads._values.edits import ObjectField, Shot, as_record, in_words
+from lads._values.edits import ObjectField, Shot, as_record
 from lads._values.findings import Finding
 from lads._values.incidents import Evidence, Incident, Symptom
 from lads._values.objects import Location, Ref, Resource
@@ -77,7 +79,9 @@ def brief(
         "What the cluster shows": seen,
         "Status": fitted(map(redactor.redact, _statuses(graph, ranked)), budget // 12) * is_large,
         "What changed lately": fitted(_history(graph, sick, tools, last_change), budget // 8),
-        "Hints from rules, which may be wrong": fitted(map(redactor.redact, _hints(problem, graph)), budget // 8),
+        "Hints from rules, which may be wrong": fitted(
+            map(redactor.redact, _hints(problem, graph, redactor)), budget // 8
+        ),
     }
     clues = "\n".join((parts["Report"], parts["A person adds"], parts["Failed checks"], _errors(seen)))
     parts["Documentation"] = fitted(_docs(problem, clues, tools, model), budget // 8)
@@ -157,14 +161,14 @@ def _history(graph: Graph, sick: Sequence[Ref], tools: Toolbox, last_change: Las
             yield "\n".join((file, *list(difflib.unified_diff(*sides, lineterm="", n=1))[2:]))
 
 
-def _hints(problem: Problem, graph: Graph) -> Iterator[str]:
+def _hints(problem: Problem, graph: Graph, redactor: Redactor) -> Iterator[str]:
     objects = list(graph.sources.values())
     for reading in (each for finding in problem.findings for each in (finding, *finding.rivals[:2])):
         if reading.layer != "unknown":
             if reading.handling.abstention or all(each.message not in reading.summary for each in reading.violations):
                 yield f"{reading.target}: {reading.summary}. {reading.handling.abstention}".strip()
             for candidate in reading.handling.candidates[: 2 * problem.offers_edits]:
-                edits = "; ".join(in_words(as_record(edit, objects)) for edit in candidate.edits)
+                edits = edits_in_words([as_record(edit, objects) for edit in candidate.edits], redactor)
                 yield f"Perhaps {edits} ({candidate.origin})"
     yield from (f"Already tried: {each}" for each in problem.tried)
 

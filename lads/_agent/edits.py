@@ -12,7 +12,7 @@ from lads._evidence.redaction.redactor import Redactor
 from lads._sources.changes import ValueChange, identity, value_changes, without_shifts
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_documents import load_documents
-from lads._values.edits import Edit, ObjectField
+from lads._values.edits import Edit, ObjectField, in_words
 from lads._values.errors import EditError, InputError
 from lads._values.objects import ABSENT, FieldPath, Json, Ref, Resource, lookup
 
@@ -52,6 +52,14 @@ def recorded(edit: Json) -> Json:
         return {"op": "remove", **where}
     old = {"old": edit["search"]} if edit["search"] else {}
     return {"op": "replace" if old else "create", **where, **old, "value": edit["replace"]}
+
+
+def edits_in_words(records: Sequence[Json], redactor: Redactor) -> str:
+    """Texts are redacted before they are quoted, since escaping would hide a secret's line from the redactor."""
+    clean = (
+        {key: redactor.redact(each) if isinstance(each, str) else each for key, each in one.items()} for one in records
+    )
+    return "; ".join(map(in_words, clean))
 
 
 def find(name: str, objects: Iterable[Resource]) -> Resource | None:

@@ -8,7 +8,7 @@ from functools import partial
 
 from lads._agent import loop
 from lads._agent.brief import Problem, brief
-from lads._agent.edits import find, recorded, with_edits
+from lads._agent.edits import edits_in_words, find, recorded, with_edits
 from lads._agent.fix_answers import MOST_PROBES, Lines, large_schema, line_edits, probes_of, small_schema
 from lads._agent.model import Model, Profile, prompt
 from lads._agent.review import objection, shown_diff
@@ -17,7 +17,6 @@ from lads._agent.tools import Toolbox, live_source
 from lads._rules.digest import ends
 from lads._rules.unexplained import THIN_EVIDENCE
 from lads._sources.workspace import Workspace
-from lads._values.edits import in_words
 from lads._values.errors import EditError, InputError
 from lads._values.findings import Finding, Layer
 from lads._values.incidents import PathSource, Probe
@@ -45,7 +44,7 @@ class FixTask:
         )
         made = [step.proposal.records for step in self.earlier if step.proposal]
         failures = (each for each in journal.attempts if each.edits and each.edits not in made)
-        tried = [f"{'; '.join(map(in_words, each.edits))}: {each.feedback}" for each in failures]
+        tried = [f"{edits_in_words(each.edits, deps.redactor)}: {each.feedback}" for each in failures]
         self._problem = Problem(
             incident,
             self.state.evidence,
@@ -82,7 +81,7 @@ class FixTask:
         """Against what the rules made of the same findings."""
         if self.has_answer:
             return True
-        return all(step.verdict is None and not _is_firm(step.finding) for step in steps)
+        return all(step.verdict is None and not is_firm(step.finding) for step in steps)
 
     @property
     def _grade(self) -> Grade:
@@ -198,7 +197,7 @@ class FixTask:
         deps, model, records = self._deps, self._model, proposal.records
         review = partial(self._review, model)
         proposal = replace(proposal, author="large-model", review=review) if model.is_large else proposal
-        deps.progress(f"Trying: {'; '.join(map(in_words, records)) or 'no edit'}")
+        deps.progress(f"Trying: {edits_in_words(records, deps.redactor) or 'no edit'}")
         try:
             edited = proposal.edit(self.state.workspace)
             new = probes_of(probes, (*edited.objects, *self.state.workspace.objects))
@@ -264,7 +263,7 @@ def _as_one(findings: Sequence[Finding]) -> Finding:
     ).handled(needs_evidence=any(each.handling.needs_evidence for each in findings))
 
 
-def _is_firm(finding: Finding) -> bool:
+def is_firm(finding: Finding) -> bool:
     return bool(finding.handling.abstention) and finding.layer != "unknown"
 
 

@@ -17,7 +17,7 @@ from lads._rules.digest import telling
 from lads._rules.logs import is_failure, is_trouble, lines_of, shape, still_current
 from lads._values.edits import ObjectField
 from lads._values.incidents import Evidence, Probe, Symptom
-from lads._values.objects import Location, Ref, Resource, leaves
+from lads._values.objects import Location, Ref, Resource, leaves, lookup
 
 _PROGRAMS = 3
 _SCRIPT = re.compile(r"\.(?:py|m?js|rb|php|pl|lua|sh|sql|html?|crt|pem)$")
@@ -89,6 +89,17 @@ class Program:
         own = ((path, each) for path, each in self.container.items("env") if "value" in each)
         ref = self.container.workload.ref
         return found | {ObjectField(ref, (*path, "value")): (each["name"], str(each["value"])) for path, each in own}
+
+    @functools.cached_property
+    def variables_by_reference(self) -> set[str]:
+        secrets = (lookup(each, ("secretRef", "name")) for _, each in self.container.items("envFrom"))
+        refs = (Ref("Secret", name, self.container.workload.ref.namespace) for name in secrets if name)
+        keys = {key for item in self.graph.existing(refs) for key in (*item.map("data"), *item.map("stringData"))}
+        return keys | {each.get("name", "") for _, each in self.container.items("env") if "value" not in each}
+
+    @functools.cached_property
+    def texts(self) -> dict[ObjectField, str]:
+        return self.files | self.arguments | {field: text for field, (_, text) in self.variables.items()}
 
     @functools.cached_property
     def files(self) -> dict[ObjectField, str]:

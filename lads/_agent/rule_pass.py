@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import partial
 
 from lads._agent.brief import Problem
+from lads._agent.edits import edits_in_words
 from lads._agent.model import Dependencies
 from lads._agent.reporting import place_of
 from lads._agent.review import objection, shown_diff
 from lads._sources.workspace import Workspace
-from lads._values.edits import Edit, ObjectField, as_record, in_words
+from lads._values.edits import Edit, ObjectField, as_record
 from lads._values.findings import Candidate, Finding
 from lads._values.objects import Resource
 from lads._verify.ladder import Ladder
@@ -90,7 +91,7 @@ class RulePass:
             proposal = replace(proposal, review=partial(self._review, finding))
         key = (self.state.workspace.diff(), repr((finding.summary, candidate.edits)))
         if key not in self._verdicts:
-            self.deps.progress(f"Trying: {'; '.join(map(in_words, records))}")
+            self.deps.progress(f"Trying: {edits_in_words(records, self.deps.redactor)}")
             verdict = self._verdicts[key] = ladder.judge(proposal)
             self.journal.record(finding, proposal, verdict)
             if verdict.grade < Grade.CLEARED:

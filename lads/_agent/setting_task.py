@@ -11,7 +11,7 @@ from itertools import islice
 
 from lads._agent.answers import TEXT, one_of, record
 from lads._agent.brief import joined, suspects, with_neighbours
-from lads._agent.fix_task import FixTask
+from lads._agent.fix_task import FixTask, is_firm
 from lads._agent.loop import AGAIN
 from lads._agent.model import Model, Profile, prompt
 from lads._agent.programs import (
@@ -29,6 +29,7 @@ from lads._knowledge.shots import nearest_shots, shot_in_words
 from lads._kube.graph import Graph
 from lads._kube.pods import Container
 from lads._rules.digest import ends, fitted
+from lads._rules.logs import shape
 from lads._values.edits import as_record
 from lads._values.objects import Json
 from lads._verify import programs
@@ -37,7 +38,7 @@ from lads._verify.verdicts import Proposal
 _DRAWS = 4
 _OFFERS_A_DRAW = 6
 _CHECKS = 10
-_TRIALS = 3
+_TRIALS_AN_ATTEMPT, _TRIALS = 3, 5
 _SHORT: Json = {**TEXT, "maxLength": 200}
 
 
@@ -57,6 +58,8 @@ class SettingTask(FixTask):
         self._clues, self._names = Clues("", ""), list[str]()
         self._answers: list[Json] = []
         self._drawn: list[Json] = []
+        # Where a rule knows that the cause lies elsewhere, the model gets little time to show otherwise.
+        self._trials_left = 2 if all(map(is_firm, self._findings)) else _TRIALS
         self._offered: set[str] = set()
 
     def instructions(self, profile: Profile) -> str:
@@ -99,7 +102,8 @@ class SettingTask(FixTask):
         self._answers, self._drawn = [*self._answers, *self._drawn], []
         guess = self._answers[0]
         taken, why = self._sifted(list(found))
-        for offer in taken[:_TRIALS]:
+        for offer in taken[: min(_TRIALS_AN_ATTEMPT, self._trials_left)]:
+            self._trials_left -= 1
             records = tuple(as_record(edit, self.state.workspace.objects) for edit in offer.edits)
             proposal = Proposal(self._whole, offer.made, records, found[offer], "small-model")
             proposal, verdict = self._tried(proposal)
@@ -107,7 +111,7 @@ class SettingTask(FixTask):
                 break
             why = verdict.shown or verdict.remark
         else:
-            is_over = self._deps.run is None or not (is_first or found)
+            is_over = self._deps.run is None or not (self._trials_left and (is_first or found))
         self._words = f"{guess.get('fix', '')} Set {guess['setting']} to {guess['value']}.".strip()
         if is_over:
             return None
@@ -142,6 +146,8 @@ class SettingTask(FixTask):
         refused = {
             each: why for each, why in zip(checked, programs.refusals(self._deps.run, variants), strict=True) if why
         }
+        if len(refused) == len(checked) and len({shape(why) for why in refused.values()}) == 1:
+            refused = {}  # one refusal for all says more of the check than of the edits
         return [each for each in found if each not in refused], self._deps.redactor.redact(
             next(iter(refused.values()), "")
         )

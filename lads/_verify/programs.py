@@ -26,6 +26,10 @@ def _commands() -> dict[str, dict[str, str]]:
     return tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
 
 
+def is_known(container: Container) -> bool:
+    return container.program in _commands()
+
+
 def help_of(run: Run, containers: Sequence[Container], progress: Progress) -> str:
     known = {each.image: each for each in containers if "help" in _commands().get(each.program, ())}
     jobs = [

@@ -46,6 +46,12 @@ def changes(folder, cache, manifests, name, value, errors="", manual=""):
         (with_file(BLOCKS), "slots", "100", "limit exceeded: 300 vs 100", ["+slots 512;"]),
         (with_file(BLOCKS.replace("/srv;", "/srv")), "root", "/srv", 'bad "root"', ["-root /srv", "+root /srv;"]),
         (with_file(BLOCKS), "idle_timer", "1", "unknown option idle_time", ["-idle_time 30;", "+idle_timer 30;"]),
+        (with_file("a 10\nclients 10\n"), "clients", "100", 'over "10"', ["-clients 10", "+clients 100"]),
+        (with_file("buffers 4 4k;\n"), "buffers", "8 1m", "", ["-buffers 4 4k;", "+buffers 8 1m;"]),
+        (with_file("events { slots 4; }\n"), "slots", "9", "", ["-events { slots 4; }", "+events { slots 9; }"]),
+        (with_file("libraries = ''\n"), "libraries", "a", "", ["-libraries = ''", "+libraries = 'a'"]),
+        (with_file("zone = 'UTC'\n"), "hosts", "*", "", ["+hosts = '*'"]),
+        (with_file("a 1\n", CLAIM), "dir", "/store/db", 'folder "/store" is not empty', ["+dir /store/db"]),
         ([deployment(args=["--a=1"])], "--depth", "3", "", ["+- --depth=3"]),
         ([deployment(args=["-c", "a=1"])], "b", "2", "", ["+- -c", "+- b=2"]),
         ([deployment(args=["--depth 3"])], "--depth", "3", "unknown flag depth", ["-- --depth 3", "+- --depth=3"]),
@@ -73,6 +79,16 @@ def test_a_setting_is_written_as_its_neighbours_are(tmp_path, cache, manifests, 
         (with_file("cache on\n"), "ignore_errors", "yes"),
         (with_file("cache on\n"), "log_level", "emerg"),
         (with_file("batch 100\n"), "batch", "10"),
+        (with_file("keep 1y\n"), "keep", "2d"),
+        (with_file("memory 100mb\n"), "memory", "900kb"),
+        (with_file("cache on\n"), "buffering off", ""),
+        (with_file("cache on\n"), "login", '"off"'),
+        (with_file("cache on\n"), "size", "1; login off"),
+        (with_file("cache on\n"), "password", "example"),
+        (with_file("cache on\n"), "memory-policy", "oldest-first"),
+        (with_file("cache on\n", CLAIM), "dir", "/store/../tmp"),
+        (with_file("dir /store/a\n", CLAIM), "dir", "/store/b"),
+        ([deployment(env=[{"name": "DB", "valueFrom": {"secretKeyRef": {"name": "a", "key": "b"}}}])], "DB", "x"),
         (with_file("database returns\n"), "database", "orders"),
         (with_file("cache on\n", CLAIM), "dir", "/tmp"),
         ([*with_file("peer ledger\n"), service("ledger-copy")], "peer", "ledger-copy"),
@@ -92,6 +108,24 @@ def test_another_name_takes_a_refused_ones_place_only_if_a_document_gives_it(tmp
     )
     assert renamed not in changes(tmp_path, cache, *asked)
     assert changes(tmp_path, cache, *asked, manual="relay is now upstream")[0] == renamed
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("workers", "workers 8;\r\nb 1;\r\n"), ("c", "workers 2;\r\nb 1;\r\nc 8;\r\n")]
+)
+def test_a_files_line_ends_stay(tmp_path, cache, name, text):
+    write_incident(tmp_path, with_file("workers 2;\r\nb 1;\r\n"))
+    workspace = Workspace.open(tmp_path, [PathSource("app.yaml")], "docks", cache)
+    program = Program(containers(workspace.objects[0])[0], Graph(workspace.objects), (), is_down=True)
+    assert next(offers(workspace, [program], name, "8", Clues("", ""))).edited.objects[1].get("data", "a.conf") == text
+
+
+def test_progress_shows_no_secret_from_the_lines_beside_an_edit(tmp_path):
+    text, said = 'a {\n  password "xq7";\n  lanes 1;\n}\nb {\n  password "zk3";\n  lanes 1;\n}\n', []
+    file = write_incident(tmp_path, with_file(text), **crashing("error: too few"))
+    with scripted_model([setting("lanes", "2")]) as server:
+        lads.fix(file, base_url=server.url, verify="static", progress=said.append)
+    assert ("Trying" in str(said), "xq7" in str(said), "zk3" in str(said)) == (True, False, False)
 
 
 def test_the_members_of_a_stateful_set_each_take_their_pods_name(tmp_path, cache):
