@@ -19,7 +19,7 @@ import yaml
 
 from lads._clients.cache import Cache
 from lads._sources.kustomize_layers import Stack, kustomization_in
-from lads._sources.opening import Selection
+from lads._sources.loader import PathSelection
 from lads._sources.tree import Tree
 from lads._sources.workspace import Workspace
 
@@ -107,7 +107,7 @@ def plant(repo: Path, objects: list[tuple[str, yaml.MappingNode]], dice: random.
 
 def measure(repo: Path, cache: Path, dice: random.Random) -> None:
     result = check(repo, ".")
-    workspace = Workspace.select(repo, Selection(["."], lambda _: False), Cache(cache, offline=True))
+    workspace = Workspace.select(repo, PathSelection(["."], lambda _: False), Cache(cache, offline=True))
     files = sorted(file.relative_to(repo).as_posix() for file in repo.rglob("*.y*ml") if file.is_file())
     written = [(file, root) for file in files for root in objects_in(repo / file)]
     listed = {each["file"] for each in result["unchecked"]}

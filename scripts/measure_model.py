@@ -18,7 +18,7 @@ from onnx import TensorProto, helper, numpy_helper
 from lads._api.settings import cache_of, load_settings
 from lads._clients.chat import Chat, ChatClient, Message
 from lads._clients.embedded_model import embedded_model, int8_chat, usable_cores
-from lads._clients.model_server import Endpoint
+from lads._kube.names import Endpoint
 from lads._values.runtime import Deadline, silent
 
 TEXT = (Path(__file__).parents[1] / "docs" / "fixing.md").read_text()[:2000]

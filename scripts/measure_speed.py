@@ -140,7 +140,7 @@ def overlap() -> Iterator[Line]:
 
 def from_log(log: Path) -> Iterator[Line]:
     from lads._bench.log import read_run
-    from lads._bench.metrics import Row, rows_of
+    from lads._bench.metrics import MetricsRow, rows_of
 
     rows = {(row.suite, row.model, row.arm): row for row in rows_of(read_run([log]))}
     for (suite, model, arm), row in rows.items():
@@ -150,7 +150,7 @@ def from_log(log: Path) -> Iterator[Line]:
         if arm == "lads" and (plain := rows.get((suite, model, "plain"))):
             both = {each.case for each in row.answered} & {each.case for each in plain.answered}
             pair = [
-                Row(suite, model, side.arm, [each for each in side.answered if each.case in both])
+                MetricsRow(suite, model, side.arm, [each for each in side.answered if each.case in both])
                 for side in (row, plain)
             ]
             if any(each.seconds is None for side in pair for each in side.records):

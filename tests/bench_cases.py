@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from lads._bench.log import read_run
 from lads._cli.main import app
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.errors import LadsError
 
 BROKEN = to_yaml(deployment(env=env(LANES=3)))

@@ -4,7 +4,7 @@ import json
 
 import lads
 from lads._sources.yaml_documents import load_documents
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 
 NAMESPACE = "docks"
 

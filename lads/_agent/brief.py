@@ -10,13 +10,13 @@ from lads._agent.excerpts import Excerpt, excerpts, words_of
 from lads._agent.fix_answers import Lines, narrowed, numbered
 from lads._agent.model import Model
 from lads._agent.tools import Toolbox
-from lads._evidence.collecting import as_source
+from lads._evidence.collect import as_source
 from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.shots import nearest_shots, shot_in_words
 from lads._kube.graph import Graph
 from lads._kube.neighbours import related
 from lads._kube.pods import owner, root_of
-from lads._rules.digest import account, ends, fitted
+from lads._rules.digest import cut_middle, evidence_summary, fit_to_budget
 from lads._rules.logs import is_trouble
 from lads._rules.snapshot import changes
 from lads._values.edits import ObjectField, Shot, as_record
@@ -71,26 +71,26 @@ def brief(
         for finding in problem.findings
         for each in finding.violations
     ]
-    seen = account(problem.evidence, problem.symptoms, redactor, budget // 3, sick, has_all_logs=is_large)
+    seen = evidence_summary(problem.evidence, problem.symptoms, redactor, budget // 3, sick, has_all_logs=is_large)
     parts = {
-        "Report": ends(said, model.window // 4 if is_large else budget // 4),
+        "Report": cut_middle(said, model.window // 4 if is_large else budget // 4),
         "A person adds": redactor.redact("\n".join(problem.told)),
-        "Failed checks": fitted(map(redactor.redact, violations), budget // 6),
+        "Failed checks": fit_to_budget(map(redactor.redact, violations), budget // 6),
         "What the cluster shows": seen,
-        "Status": fitted(map(redactor.redact, _statuses(graph, ranked)), budget // 12) * is_large,
-        "What changed lately": fitted(_history(graph, sick, tools, last_change), budget // 8),
-        "Hints from rules, which may be wrong": fitted(
+        "Status": fit_to_budget(map(redactor.redact, _statuses(graph, ranked)), budget // 12) * is_large,
+        "What changed lately": fit_to_budget(_history(graph, sick, tools, last_change), budget // 8),
+        "Hints from rules, which may be wrong": fit_to_budget(
             map(redactor.redact, _hints(problem, graph, redactor)), budget // 8
         ),
     }
     clues = "\n".join((parts["Report"], parts["A person adds"], parts["Failed checks"], _errors(seen)))
-    parts["Documentation"] = fitted(_docs(problem, clues, tools, model), budget // 8)
+    parts["Documentation"] = fit_to_budget(_docs(problem, clues, tools, model), budget // 8)
     examples = nearest_shots(shots, problem.findings, clues) if model.techniques.shots else []
-    parts["An earlier, other incident"] = fitted(map(shot_in_words, examples), budget // 8)
+    parts["An earlier, other incident"] = fit_to_budget(map(shot_in_words, examples), budget // 8)
     tools.cited += (f"shot {shot.name}" for shot in examples)
 
     left = max(budget - sum(map(len, parts.values())), budget // 2) if is_large else budget // 3
-    outside = fitted(_outside_the_sources(problem, graph, ranked, tools), left // 4, "\n---\n") * is_large
+    outside = fit_to_budget(_outside_the_sources(problem, graph, ranked, tools), left // 4, "\n---\n") * is_large
     shown = _sources(problem, tools, ranked, len(sick), clues, left - len(outside), is_large=is_large)
     tools.cited += (each.file for each in shown)
     if not is_large:
@@ -103,7 +103,7 @@ def brief(
             redactor.redact(key): lines[key] for key in lines
         }
     parts["Source files"] = "\n\n".join(map(str, shown))
-    parts["As rendered"] = fitted(_rendered(graph, sick, shown, tools), budget // 5, "\n---\n")
+    parts["As rendered"] = fit_to_budget(_rendered(graph, sick, shown, tools), budget // 5, "\n---\n")
     parts["On the cluster, and not in the sources"] = outside
     parts["The rest"] = _map(tools, shown, budget // 12)
     return joined(parts), {}
@@ -271,10 +271,12 @@ def _map(tools: Toolbox, shown: Sequence[Excerpt], budget: int) -> str:
     for item in workspace.objects[:200]:
         spaces.setdefault(item.ref.namespace or "the cluster", []).append(str(item.ref))
     others = [file for file in dict.fromkeys((*workspace.files, *workspace.repo_files)) if file not in files]
-    lines = [f"The sources render, in {name}: {fitted(refs, budget // 2, ', ')}" for name, refs in spaces.items()]
-    lines += [f"Other files: {fitted(others, budget // 2, ', ')}"] if others else []
+    lines = [
+        f"The sources render, in {name}: {fit_to_budget(refs, budget // 2, ', ')}" for name, refs in spaces.items()
+    ]
+    lines += [f"Other files: {fit_to_budget(others, budget // 2, ', ')}"] if others else []
     lines += (f"Could not be rendered: {layer}" for layer in workspace.unresolved_layers[:3])
-    return fitted(map(tools.redactor.redact, lines), budget * 2)
+    return fit_to_budget(map(tools.redactor.redact, lines), budget * 2)
 
 
 def joined(parts: Mapping[str, str]) -> str:

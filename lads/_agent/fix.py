@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lads._agent.fix_task import FixTask
 from lads._agent.model import Dependencies, Model
-from lads._agent.reporting import report
+from lads._agent.report import report
 from lads._agent.rule_pass import RulePass
 from lads._agent.setting_task import SettingTask
 from lads._evidence.redaction.redactor import Redactor
@@ -15,11 +15,11 @@ from lads._values.incidents import Incident
 from lads._values.objects import Ref
 from lads._values.results import Result
 from lads._verify.verdicts import Grade, Journal, Step, Verdict
-from lads._verify.verifier import State, Verifier, searched
+from lads._verify.verifier import State, Verifier, search_for_faults
 
 
 @dataclass(frozen=True)
-class Trail:
+class RunDetails:
     """Nothing here is redacted. `steps` has, for each of the result's findings, its object and the edited sources."""
 
     original: Workspace
@@ -29,11 +29,11 @@ class Trail:
     """One for each of the result's attempts."""
 
 
-Follower = Callable[[Trail], None]
+DetailsCallback = Callable[[RunDetails], None]
 
 
 def fix(
-    incident: Incident, workspace: Workspace, deps: Dependencies, follow: Follower | None = None
+    incident: Incident, workspace: Workspace, deps: Dependencies, on_details: DetailsCallback | None = None
 ) -> tuple[Result, Workspace]:
     """The result, and the edited sources. Nothing is written."""
     verifier, journal = Verifier(incident, deps), Journal(notes=list(incident.notes))
@@ -41,7 +41,7 @@ def fix(
     journal.notes += verifier.scope.notes
     tasks: list[FixTask] = []
     try:
-        rules.state = searched(verifier, rules.state)
+        rules.state = search_for_faults(verifier, rules.state)
         if model := deps.model:
             # A revert passes a trial and undoes what somebody meant. A large model may find the better cure.
             rules.run(keeps_unconfirmed=False, reverts=lambda: not model.is_large)
@@ -54,16 +54,16 @@ def fix(
             rules.run(keeps_unconfirmed=True)
     except OutOfTimeError:
         journal.notes.append("The time limit passed. This is the best that was found until then.")
-    return concluded(*_best(rules, tasks), journal, deps, follow)
+    return finish_run(*_best(rules, tasks), journal, deps, on_details)
 
 
-def concluded(
-    steps: list[Step], state: State, journal: Journal, deps: Dependencies, follow: Follower | None
+def finish_run(
+    steps: list[Step], state: State, journal: Journal, deps: Dependencies, on_details: DetailsCallback | None
 ) -> tuple[Result, Workspace]:
     original = state.workspace.original
-    if follow:
+    if on_details:
         edited = tuple((step.finding.target, _edited(step)) for step in steps)
-        follow(Trail(original, edited, deps.redactor, tuple(journal.verdicts)))
+        on_details(RunDetails(original, edited, deps.redactor, tuple(journal.verdicts)))
     return report(original, state, steps, journal, deps), state.workspace
 
 

@@ -14,7 +14,7 @@ from lads._agent.model import Model, Profile, prompt
 from lads._agent.review import objection, shown_diff
 from lads._agent.rule_pass import RulePass
 from lads._agent.tools import Toolbox, live_source
-from lads._rules.digest import ends
+from lads._rules.digest import cut_middle
 from lads._rules.unexplained import THIN_EVIDENCE
 from lads._sources.workspace import Workspace
 from lads._values.errors import EditError, InputError
@@ -174,7 +174,9 @@ class FixTask:
     def _weighed(self, cause: str, proposal: Proposal, verdict: Verdict) -> str | None:
         is_large = self._model.is_large
         feedback = "\n".join(filter(None, (f"Not accepted: {verdict.remark}.", verdict.shown)))
-        feedback = feedback if is_large else ends(self._deps.redactor.redact(feedback), _FEEDBACK_FOR_A_SMALL_MODEL)
+        feedback = (
+            feedback if is_large else cut_middle(self._deps.redactor.redact(feedback), _FEEDBACK_FOR_A_SMALL_MODEL)
+        )
         # Where nothing can confirm or review it, a small model's guess is worth its words and no diff.
         if verdict.grade == Grade.REJECTED or not (is_large or _cures(verdict) or verdict.is_vouched):
             return None if verdict.is_final else feedback

@@ -13,7 +13,7 @@ from lads._kube.graph import Graph
 from lads._kube.names import words
 from lads._kube.pods import Container, containers, root_of, volumes
 from lads._kube.status import is_probe
-from lads._rules.digest import telling
+from lads._rules.digest import log_excerpt
 from lads._rules.logs import is_failure, is_trouble, lines_of, shape, still_current
 from lads._values.edits import ObjectField
 from lads._values.incidents import Evidence, Probe, Symptom
@@ -175,7 +175,7 @@ def logs_shown(programs: Sequence[Program], report: str, budget: int) -> str:
     for program in programs:
         said = program.errors or _advice(program.log, " ".join((report, *parts)))
         if lines := _LOG_FIELDS.sub("", "\n".join(said)).splitlines():
-            parts.append(f"{_title(program)} logs:\n{telling(lines, budget // (2 if parts else 1))}")
+            parts.append(f"{_title(program)} logs:\n{log_excerpt(lines, budget // (2 if parts else 1))}")
     return "\n".join(reversed(parts))
 
 

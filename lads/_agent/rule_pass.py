@@ -7,7 +7,7 @@ from functools import partial
 from lads._agent.brief import Problem
 from lads._agent.edits import edits_in_words
 from lads._agent.model import Dependencies
-from lads._agent.reporting import place_of
+from lads._agent.report import place_of
 from lads._agent.review import objection, shown_diff
 from lads._sources.workspace import Workspace
 from lads._values.edits import Edit, ObjectField, as_record

@@ -28,7 +28,7 @@ from lads._agent.settings import Clues, Offer, offers
 from lads._knowledge.shots import nearest_shots, shot_in_words
 from lads._kube.graph import Graph
 from lads._kube.pods import Container
-from lads._rules.digest import ends, fitted
+from lads._rules.digest import cut_middle, fit_to_budget
 from lads._rules.logs import shape
 from lads._values.edits import as_record
 from lads._values.objects import Json
@@ -74,7 +74,7 @@ class SettingTask(FixTask):
         passages = deps.knowledge.about(errors, has_notes=False) if techniques.docs else ()
         shots = nearest_shots(deps.shots(False), self._findings, errors) if techniques.shots else []
         self._tools.cited += (*(each.source for each in passages), *(f"shot {shot.name}" for shot in shots))
-        manual = fitted((*map(shot_in_words, shots), *(each.text for each in passages)), budget // 4)
+        manual = fit_to_budget((*map(shot_in_words, shots), *(each.text for each in passages)), budget // 4)
         self._clues, self._names = Clues(errors, deps.redactor.redact(manual)), names_in(errors, blamed)
         self._probes = tuple(complaint_as_probes(self.programs)) if deps.run else ()
         parts = {
@@ -117,7 +117,7 @@ class SettingTask(FixTask):
             return None
         more = self._more() if is_first else ""
         return "\n\n".join(
-            filter(None, (f"That did not fix it. {ends(why, 200)}", more, "Give another setting or value."))
+            filter(None, (f"That did not fix it. {cut_middle(why, 200)}", more, "Give another setting or value."))
         )
 
     def _new_offers(self, answers: Sequence[Json]) -> dict[Offer, str]:
@@ -161,7 +161,7 @@ class SettingTask(FixTask):
         self._clues = replace(self._clues, manual="\n".join((self._clues.manual, *options)))
         self._names = names_in(errors, options) if options else self._names
         parts = {
-            "Report": ends(self._report, budget // 12),
+            "Report": cut_middle(self._report, budget // 12),
             "All settings": settings_shown(self.programs, deps.redactor, errors, budget // 6),
             "From the program's help": "\n".join(options),
         }

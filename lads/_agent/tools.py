@@ -8,12 +8,12 @@ from typing import TypeVar
 from lads._agent.answers import INTEGER, TEXT, one_of, record
 from lads._clients.cluster import Cluster
 from lads._evidence.cluster import PodLogs, holds_credentials, is_helm_release, trimmed
-from lads._evidence.collecting import as_source
+from lads._evidence.collect import as_source
 from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.knowledge import Knowledge
 from lads._kube.status import read_event
 from lads._sources.workspace import Workspace
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.errors import InputError, LadsError, OutOfTimeError
 from lads._values.incidents import Evidence, InlineSource, Log
 from lads._values.objects import Json, Resource

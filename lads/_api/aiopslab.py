@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from lads._agent.fix import Trail
-from lads._api.apply import Apply
+from lads._agent.fix import RunDetails
+from lads._api.apply import ApplyTarget
 from lads._api.fix import changes_of, fix_incident
 from lads._api.settings import Settings, load_settings
 from lads._clients.cluster import Cluster
 from lads._deliver.apply.commands import ShellWriter
-from lads._deliver.apply.planning import DeclinedError
+from lads._deliver.apply.plan import DeclinedError
 from lads._evidence.cluster import Neighbourhood, PodLogs, read_state
 from lads._kube.graph import Graph
 from lads._kube.kinds import references
@@ -84,20 +84,20 @@ def _solve(
     around = Neighbourhood(state, namespace, [item.ref for item in graph.workloads(namespace)])
     evidence = PodLogs(live).added_to(around.evidence(), around.pods_to_log())
     incident = Incident(Path.cwd(), (), evidence, "Something may be wrong here.", namespace)
-    apply = Apply(live, writer=ShellWriter(shell)) if task == "mitigation" else None
+    apply = ApplyTarget(live, writer=ShellWriter(shell)) if task == "mitigation" else None
     if apply is None and not (settings.model or settings.base_url):
         settings = settings.model_copy(update={"no_model": True, "no_candidates": False})
-    trails: list[Trail] = []
+    runs: list[RunDetails] = []
     result = fix_incident(
-        incident, settings, has_repo=False, live=live, progress=progress, apply=apply, follow=trails.append
+        incident, settings, has_repo=False, live=live, progress=progress, apply=apply, on_details=runs.append
     )
     if apply and result.outcome == "suggested" and result.risk != "high" and not result.applied:
-        result = _accepted(result, trails[-1], shell)
+        result = _accepted(result, runs[-1], shell)
     causes = list(filter(_is_a_fault, result.findings))
     causes = [each for each in causes if each.fault != "dependency-down"] or causes
     # A model's finding is named after what suffers. The fault is where its cure is.
     is_by_model = any(each.decided_by == "model-edit" for each in causes)
-    refs = [change.ref for change in changes_of(trails[-1])] if is_by_model else []
+    refs = [change.ref for change in changes_of(runs[-1])] if is_by_model else []
     refs = refs or [read_target(each.target, namespace) for each in causes]
     answer = {
         "detection": json.dumps("Yes" if causes else "No"),
@@ -108,14 +108,14 @@ def _solve(
     return f"submit({answer.get(task, '')})", result
 
 
-def _accepted(result: Result, trail: Trail, shell: Callable[[str], str]) -> Result:
+def _accepted(result: Result, details: RunDetails, shell: Callable[[str], str]) -> Result:
     """lads sends nothing to a port that is not HTTP, so it sees no recovery there. The benchmark judges instead."""
     writer = ShellWriter(shell)
     try:
-        writer.write(changes_of(trail))
+        writer.write(changes_of(details))
     except (EditError, DeclinedError) as error:
         writer.roll_back()
-        return replace(result, notes=(*result.notes, trail.redactor.redact(f"The suggestion was not made: {error}")))
+        return replace(result, notes=(*result.notes, details.redactor.redact(f"The suggestion was not made: {error}")))
     return replace(result, applied=True, notes=(*result.notes, "The suggestion was made, and nothing confirms it."))
 
 

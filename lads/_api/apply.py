@@ -9,11 +9,11 @@ from pathlib import Path
 
 from lads._api.settings import Settings
 from lads._clients.cluster import Cluster
-from lads._deliver.apply.planning import DeclinedError
+from lads._deliver.apply.plan import DeclinedError
 from lads._deliver.apply.records import last_record, new_record
 from lads._deliver.apply.writer import ClusterWriter, Confirm, Writer, take_back
 from lads._evidence.cluster import Neighbourhood, PodLogs, read_state, runs
-from lads._evidence.measuring import measure
+from lads._evidence.measure import measure
 from lads._kube.health import may_be_starving, symptoms
 from lads._kube.pods import ROLLED_OUT
 from lads._values.edits import ObjectChange
@@ -22,7 +22,7 @@ from lads._values.incidents import Evidence, Incident
 from lads._values.objects import Ref
 from lads._values.results import CheckReport, Result
 from lads._values.runtime import Deadline, Progress
-from lads._verify.recovery import Applying, Recovery
+from lads._verify.recovery import ApplySession, Recovery
 
 _MEASURING_SECONDS = 40
 _LISTENING_SECONDS = 15
@@ -30,7 +30,7 @@ _STATUS = (*ROLLED_OUT, "ReplicaSet", "Pod", "Service", "EndpointSlice", "Persis
 
 
 @dataclass(frozen=True)
-class Apply:
+class ApplyTarget:
     """A cluster that lads may change. With a `writer`, somebody else makes the writes, and `cluster` is only read."""
 
     cluster: Cluster
@@ -40,7 +40,7 @@ class Apply:
     """A folder for the record, in place of the one where `lads undo` looks."""
 
 
-def measured(incident: Incident, live: Cluster, deadline: Deadline, progress: Progress) -> Incident:
+def with_measurements(incident: Incident, live: Cluster, deadline: Deadline, progress: Progress) -> Incident:
     """The reported objects or, if there are none, all workloads of the namespace."""
     evidence = incident.evidence
     subjects = set(incident.reported) or {item.ref for item in evidence.objects if item.kind in ROLLED_OUT}
@@ -56,9 +56,9 @@ def measured(incident: Incident, live: Cluster, deadline: Deadline, progress: Pr
     return replace(incident, evidence=replace(evidence, measurements=found), notes=(*incident.notes, *found.gaps))
 
 
-def applying(
-    apply: Apply, incident: Incident, settings: Settings, deadline: Deadline, stack: ExitStack, progress: Progress
-) -> Applying:
+def start_apply(
+    apply: ApplyTarget, incident: Incident, settings: Settings, deadline: Deadline, stack: ExitStack, progress: Progress
+) -> ApplySession:
     cluster = apply.cluster
 
     def look(refs: Collection[Ref]) -> Evidence:
@@ -93,10 +93,10 @@ def applying(
         record = stack.enter_context(new_record(apply.records or settings.data_dir, cluster))
         writer = ClusterWriter(cluster, record, incident.evidence.objects, apply.confirm)
     recovery = Recovery(look, with_logs, partial(measure, cluster, deadline=deadline), progress, deadline)
-    return Applying(cluster.context, writer, recovery, new_log)
+    return ApplySession(cluster.context, writer, recovery, new_log)
 
 
-def with_account(result: Result, live: Applying) -> Result:
+def with_apply_status(result: Result, live: ApplySession) -> Result:
     """Says what is on the cluster now. With --apply, an edit that is not there is no fix."""
 
     def names(changes: Sequence[ObjectChange]) -> str:

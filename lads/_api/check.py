@@ -16,7 +16,7 @@ from lads._clients.schema_catalogs import SchemaCatalogs
 from lads._evidence.redaction.redactor import Redactor
 from lads._kube.schemas import Schemas
 from lads._sources.gitops import pattern_of
-from lads._sources.opening import Selection
+from lads._sources.loader import PathSelection
 from lads._sources.tree import is_yaml
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_documents import load_documents
@@ -33,7 +33,7 @@ _STOP_RENDERING = ("render-failed", "yaml-syntax")
 
 
 @dataclass(frozen=True)
-class Finding:
+class StaticFinding:
     target: str
     fault: str
     summary: str
@@ -54,12 +54,12 @@ class NotChecked:
 
 
 @dataclass(frozen=True)
-class Report:
+class StaticReport:
     """All of it is redacted. Files are relative to `root`. Of the `objects`, those `checked` had a schema."""
 
     root: Path
     checks: tuple[Check, ...]
-    findings: tuple[Finding, ...]
+    findings: tuple[StaticFinding, ...]
     unchecked: tuple[NotChecked, ...]
     objects: int
     checked: int
@@ -80,7 +80,7 @@ def check_paths(
     since: str | None = None,
     crds: Sequence[Path] = (),
     baseline: Path | None = None,
-) -> Report:
+) -> StaticReport:
     """Nothing outside `repo` is read. The paths are `changed` files, or bound what has changed `since` a commit."""
     if not changed and (missing := next((path for path in paths if not path.exists()), None)):
         raise InputError(f"{missing}: no such file or folder")
@@ -91,7 +91,7 @@ def check_paths(
         names = [name for name in changed_since(root, since) if any(map((root / name).is_relative_to, resolved))]
     accepted = read_baseline(baseline) if baseline else Counter[str]()
     cache = cache_of(settings, progress)
-    selection = Selection(names, _excluder(settings.exclude, root), changed or bool(since))
+    selection = PathSelection(names, _excluder(settings.exclude, root), changed or bool(since))
     workspace = Workspace.select(root, selection, cache, source_options(settings))
     schemas = Schemas(settings.kubernetes_version, SchemaCatalogs(settings.schema_catalogs, cache))
     schemas = schemas.with_crds([*crds_beside(workspace, schemas), *crds_in(crds)])
@@ -118,7 +118,7 @@ def _report(
     checks: Sequence[Check],
     is_excluded: Callable[[str], bool],
     accepted: Counter[str],
-) -> Report:
+) -> StaticReport:
     ignored = dict.fromkeys(("excluded", "comments", "baseline"), 0)
     gaps = [gap for check in checks for gap in check.gaps]
     unrendered = [NotChecked(each.what, each.why, each.file) for each in workspace.unchecked]
@@ -161,7 +161,7 @@ def _report(
     if unrendered:
         summary.append(Check("rendering", "not-run", f"{len(unrendered)} not rendered: see `unchecked`"))
     findings = [_finding(each, redactor) for violations in kept for each in violations]
-    return Report(
+    return StaticReport(
         root,
         tuple(summary),
         tuple(sorted(findings, key=lambda each: (each.file or "", each.line or 0))),
@@ -173,10 +173,10 @@ def _report(
     )
 
 
-def _finding(violation: Violation, redactor: Redactor) -> Finding:
+def _finding(violation: Violation, redactor: Redactor) -> StaticFinding:
     target, summary = redactor.redact(str(violation.ref or "")), redactor.redact(violation.message)
     file, line = (violation.location.file, violation.location.line) if violation.location else (None, None)
-    return Finding(target, violation.code, summary, file, line, fingerprint(violation))
+    return StaticFinding(target, violation.code, summary, file, line, fingerprint(violation))
 
 
 def _not_judged(

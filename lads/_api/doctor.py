@@ -12,7 +12,7 @@ from lads._clients import control_plane
 from lads._clients.chat import ChatClient
 from lads._clients.cluster import Cluster
 from lads._clients.embedded_model import DEFAULT_MODEL, is_downloaded
-from lads._clients.model_server import Endpoint
+from lads._clients.model_server import ModelEndpoint
 from lads._kube.schemas import Schemas
 from lads._values.errors import LadsError
 from lads._values.runtime import silent
@@ -21,7 +21,7 @@ _GIGABYTES_TO_PREPARE = 9
 
 
 @dataclass(frozen=True)
-class Part:
+class Component:
     """`later` is a part that is missing, and that lads fetches or does without."""
 
     name: str
@@ -29,26 +29,26 @@ class Part:
     detail: str
 
 
-def examine(settings: Settings, live: str | None) -> Iterator[Part]:
+def examine(settings: Settings, live: str | None) -> Iterator[Component]:
     cache = cache_of(settings, silent)
 
-    def fetched(name: str, is_there: bool, what: str) -> Part:
+    def fetched(name: str, is_there: bool, what: str) -> Component:
         if is_there:
-            return Part(name, "ok", f"{what} is installed")
+            return Component(name, "ok", f"{what} is installed")
         if settings.offline:
-            return Part(
+            return Component(
                 name,
                 "broken",
                 f"{what} is not installed, and --offline forbids the download. Run a fix once without it",
             )
-        return Part(name, "later", f"{what} is downloaded when it is first needed")
+        return Component(name, "later", f"{what} is downloaded when it is first needed")
 
     def free_space() -> str:
         free = shutil.disk_usage(cache.folder()).free / 1e9
         advice = f". Preparing the default model takes about {_GIGABYTES_TO_PREPARE} GB"
         return f"{cache.root}, {free:.0f} GB free{advice if free < _GIGABYTES_TO_PREPARE else ''}"
 
-    def served(endpoint: Endpoint) -> str:
+    def served(endpoint: ModelEndpoint) -> str:
         names = ", ".join(ChatClient(endpoint).served_models()) or "no model"
         return f"{names} is set up, and was not asked" if endpoint.provider else f"the server has {names}"
 
@@ -70,14 +70,14 @@ def examine(settings: Settings, live: str | None) -> Iterator[Part]:
         ("git", "no commit is named, and no Git URL can be indexed"),
     ):
         path = shutil.which(program)
-        yield Part(program, "ok", path) if path else Part(program, "later", f"not on PATH, so {otherwise}")
+        yield Component(program, "ok", path) if path else Component(program, "later", f"not on PATH, so {otherwise}")
     for role, context in (("trial cluster", settings.trial), ("live cluster", live)):
         if context:
             yield _asked(role, functools.partial(cluster, context))
 
 
-def _asked(name: str, question: Callable[[], str]) -> Part:
+def _asked(name: str, question: Callable[[], str]) -> Component:
     try:
-        return Part(name, "ok", question())
+        return Component(name, "ok", question())
     except LadsError as error:
-        return Part(name, "broken", str(error))
+        return Component(name, "broken", str(error))

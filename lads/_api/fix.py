@@ -10,21 +10,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from lads._agent.fix import Follower, Trail
+from lads._agent.fix import DetailsCallback, RunDetails
 from lads._agent.fix import fix as run_loop
 from lads._agent.model import Dependencies
 from lads._agent.review import shown_diff
 from lads._agent.tools import live_source
 from lads._agent.trajectories import save_if_proven, save_trajectory
-from lads._api.apply import Apply, applying, measured, with_account
+from lads._api.apply import ApplyTarget, start_apply, with_apply_status, with_measurements
 from lads._api.check import crds_beside, crds_in, crds_on
 from lads._api.intake import Input, read_input, result_without_a_run, suspects
 from lads._api.settings import Settings, cache_of, load_settings, source_options
-from lads._api.wiring import Asking, dependencies_of, require_consistent
+from lads._api.wiring import ModelOptions, dependencies_of, require_consistent
 from lads._clients.cache import Cache
 from lads._clients.cluster import Cluster
 from lads._deliver.apply.commands import script
-from lads._deliver.apply.planning import changes_between, source_of
+from lads._deliver.apply.plan import changes_between, source_of
 from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.shots import save_shot, shot_of
 from lads._sources.workspace import Workspace
@@ -102,9 +102,9 @@ def fix_incident(
     steer: Callable[[Result], Decision] | None = None,
     live: Cluster | None = None,
     progress: Progress = silent,
-    asking: Asking | None = None,
-    follow: Follower | None = None,
-    apply: Apply | None = None,
+    model_options: ModelOptions | None = None,
+    on_details: DetailsCallback | None = None,
+    apply: ApplyTarget | None = None,
     crds: Sequence[Path] = (),
 ) -> Result:
     require_consistent(settings)
@@ -117,15 +117,15 @@ def fix_incident(
         flag = "--write" if write else "--accept"
         raise InputError(f"{flag} needs files to write to. Give --repo, or apply the diff that is printed without it")
     with redactor.guarding(), ExitStack() as stack:
-        incident, workspace, deps = opened(
-            incident, settings, live, redactor, deadline, stack, progress, asking, hints, crds, has_repo=has_repo
+        incident, workspace, deps = open_run(
+            incident, settings, live, redactor, deadline, stack, progress, model_options, hints, crds, has_repo=has_repo
         )
         if apply:
-            deps = replace(deps, apply=applying(apply, incident, settings, deadline, stack, deps.progress))
+            deps = replace(deps, apply=start_apply(apply, incident, settings, deadline, stack, deps.progress))
         stack.callback(save_trajectory, deps.model, deps.cache)
-        trails: list[Trail] = []
+        runs: list[RunDetails] = []
         while True:
-            result, edited = run_loop(incident, workspace, deps, trails.append)
+            result, edited = run_loop(incident, workspace, deps, runs.append)
             result = replace(result, usage=replace(result.usage, seconds=round(time.monotonic() - started, 1)))
             is_open = result.outcome not in ("fixed", "healthy") and not (deps.apply and deps.apply.kept)
             decision = steer(result) if steer and is_open and has_files and not accept else Decision(accept)
@@ -133,19 +133,19 @@ def fix_incident(
                 break
             deps = _steered(deps, result, edited, decision.hint)
         save_if_proven(deps.model, result, deps.cache)
-        if follow:
-            follow(trails[-1])
+        if on_details:
+            on_details(runs[-1])
         if deps.apply:
-            result = with_account(result, deps.apply)
+            result = with_apply_status(result, deps.apply)
         if live and not deps.has_repo:
-            result = with_patch(result, trails[-1], incident, live)
+            result = with_patch(result, runs[-1], incident, live)
         if result.files and (decision.accept or (write and result.outcome == "fixed")):
             edited.write()
             result = replace(result, written=True)
     return result
 
 
-def opened(
+def open_run(
     incident: Incident,
     settings: Settings,
     live: Cluster | None,
@@ -153,7 +153,7 @@ def opened(
     deadline: Deadline,
     stack: ExitStack,
     progress: Progress,
-    asking: Asking | None = None,
+    model_options: ModelOptions | None = None,
     hints: Sequence[str] = (),
     crds: Sequence[Path] = (),
     *,
@@ -165,8 +165,10 @@ def opened(
     for text in (*hints, *map(workspace.text, workspace.files)):
         redactor.learn_text(text)
     if live and incident.evidence.measurements is None:
-        incident = measured(incident, live, deadline, progress)
-    deps = dependencies_of(settings, incident, live, redactor, deadline, stack, progress, asking or Asking())
+        incident = with_measurements(incident, live, deadline, progress)
+    deps = dependencies_of(
+        settings, incident, live, redactor, deadline, stack, progress, model_options or ModelOptions()
+    )
     served = crds_on(live, workspace.objects) if live else ()
     definitions = [*crds_beside(workspace, deps.schemas), *served, *crds_in(crds)]
     deps = replace(deps, schemas=deps.schemas.with_crds(definitions), crds=tuple(definitions))
@@ -189,15 +191,15 @@ def _sources(incident: Incident, settings: Settings, cache: Cache, *, has_repo: 
     return Workspace.open(root, incident.sources or _live_sources(incident), namespace, cache, options)
 
 
-def changes_of(trail: Trail) -> list[ObjectChange]:
+def changes_of(details: RunDetails) -> list[ObjectChange]:
     """What a cluster needs in order to be as the edited sources say."""
-    edited = next((workspace for _, workspace in reversed(trail.steps) if workspace), trail.original)
-    return changes_between(edited.original.objects, edited.objects, {ref for ref, _ in trail.steps}, trail.redactor)
+    edited = next((workspace for _, workspace in reversed(details.steps) if workspace), details.original)
+    return changes_between(edited.original.objects, edited.objects, {ref for ref, _ in details.steps}, details.redactor)
 
 
-def with_patch(result: Result, trail: Trail, incident: Incident, live: Cluster) -> Result:
+def with_patch(result: Result, details: RunDetails, incident: Incident, live: Cluster) -> Result:
     """The patch is for people to read, so it is redacted. `--output patch` prints the one to run."""
-    changes, redactor = changes_of(trail), trail.redactor
+    changes, redactor = changes_of(details), details.redactor
     hidden = [replace(change, patch=redactor.redact_data(change.patch)) for change in changes]
     changed = (item for item in incident.evidence.objects if any(item.ref == change.ref for change in changes))
     sources = (redactor.redact(f"{source}, or a patch will not last.") for source in map(source_of, changed) if source)
@@ -218,20 +220,20 @@ def _live_sources(incident: Incident) -> list[InlineSource]:
 
 def add_shot(given: Input, folder: Path, *, has_repo: bool, progress: Progress) -> tuple[Result, Path | None]:
     """`lads shots add`: the result and, if the outcome is `fixed`, the file of the worked example."""
-    trails: list[Trail] = []
+    runs: list[RunDetails] = []
     result = fix_incident(
-        given.incident, given.settings, has_repo=has_repo, live=given.live, progress=progress, follow=trails.append
+        given.incident, given.settings, has_repo=has_repo, live=given.live, progress=progress, on_details=runs.append
     )
-    return result, keep_as_shot(result, trails[0], folder) if result.outcome == "fixed" else None
+    return result, keep_as_shot(result, runs[0], folder) if result.outcome == "fixed" else None
 
 
-def keep_as_shot(result: Result, trail: Trail, folder: Path) -> Path:
-    edited = next(workspace for _, workspace in reversed(trail.steps) if workspace)
-    return save_shot(shot_of(result.findings, trail.original.objects, edited.objects, trail.redactor), folder)
+def keep_as_shot(result: Result, details: RunDetails, folder: Path) -> Path:
+    edited = next(workspace for _, workspace in reversed(details.steps) if workspace)
+    return save_shot(shot_of(result.findings, details.original.objects, edited.objects, details.redactor), folder)
 
 
 @dataclass(frozen=True)
-class _Details:
+class _AttemptDetails:
     """What a result does not say of an attempt."""
 
     diff: str
@@ -241,19 +243,25 @@ class _Details:
 
 
 def report_page(
-    incident: Incident, result: Result, trail: Trail | None, hints: Sequence[str] = (), hide: Callable[[str], str] = str
+    incident: Incident,
+    result: Result,
+    details: RunDetails | None,
+    hints: Sequence[str] = (),
+    hide: Callable[[str], str] = str,
 ) -> str:
     """A run as one page that stands by itself: no script, and nothing to fetch.
 
-    There is no `trail` if there was nothing to run. `hide` redacts the secrets that only the caller knows.
+    There are no `details` if there was nothing to run. `hide` redacts the secrets that only the caller knows.
     """
     import jinja2
 
     from lads._deliver.pulls.description import PROOFS
 
-    redactor = trail.redactor if trail else Redactor()
+    redactor = details.redactor if details else Redactor()
     complaint = redactor.redact("\n".join(filter(None, (incident.description, *hints, *incident.evidence.output))))
-    details = [redactor.redact_record(_details(each, redactor)) for each in (trail.verdicts if trail else ())]
+    per_attempt = [
+        redactor.redact_record(_attempt_details(each, redactor)) for each in (details.verdicts if details else ())
+    ]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("lads._api"),
         autoescape=True,
@@ -266,7 +274,7 @@ def report_page(
         subject=result.findings[0].target if result.findings else "",
         namespace=redactor.redact(incident.namespace),
         complaint=complaint[:_LONGEST_COMPLAINT] + " […]" * (len(complaint) > _LONGEST_COMPLAINT),
-        attempts=list(zip(result.attempts, details, strict=True)),
+        attempts=list(zip(result.attempts, per_attempt, strict=True)),
         proof=PROOFS[result.proof],
         moment=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         in_words=in_words,
@@ -274,10 +282,10 @@ def report_page(
     return page.encode(errors="replace").decode()
 
 
-def _details(verdict: Verdict, redactor: Redactor) -> _Details:
+def _attempt_details(verdict: Verdict, redactor: Redactor) -> _AttemptDetails:
     state = verdict.state
     checks = (*state.static, state.api, state.trial) if state else ()
-    return _Details(
+    return _AttemptDetails(
         shown_diff(*verdict.sides, redactor, 3) if verdict.sides else "",
         tuple(CheckReport(each.name, each.status, each.detail) for each in checks if each),
         verdict.probes,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lads._api.settings import Settings
 from lads._clients.cluster import Cluster
-from lads._evidence.collecting import meant_namespace, observed, workload_of
+from lads._evidence.collect import collect_evidence, meant_namespace, workload_of
 from lads._evidence.documents import MAX_BYTES, plain, read_file
 from lads._evidence.formats import Payload, as_one, by_workload, incident_in_text, parse_payload
 from lads._evidence.incident_file import require_folder
@@ -77,7 +77,7 @@ def live_incident(cluster: Cluster, target: str, namespace: str, repo: Path | No
     namespace = read_namespace(namespace or "default")
     require_folder(repo)
     incident = Incident((repo or Path()).resolve(), namespace=namespace, target=read_target(target, namespace))
-    return observed(incident, cluster, must_exist=True)
+    return collect_evidence(incident, cluster, must_exist=True)
 
 
 def told_incident(words: str, repo: Path | None, namespace: str | None) -> Incident:
@@ -103,7 +103,7 @@ def with_live_evidence(incident: Incident, cluster: Cluster, *, may_move: bool =
         namespace = meant_namespace(cluster, "\n".join((incident.description, *incident.evidence.output, *names)))
         moved = [replace(ref, namespace=namespace) for ref in incident.reported]
         incident = _about(replace(incident, namespace=namespace), moved)
-    return observed(incident, cluster)
+    return collect_evidence(incident, cluster)
 
 
 def given_incident(

@@ -14,17 +14,17 @@ from urllib.parse import urlsplit
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from lads._agent.fix import Trail
+from lads._agent.fix import RunDetails
 from lads._api.fix import fix_incident
 from lads._api.intake import result_without_a_run
 from lads._api.settings import Settings, Words, cache_of, source_options
-from lads._api.wiring import Asking
+from lads._api.wiring import ModelOptions
 from lads._clients.cluster import ApiRefusal, Cluster
 from lads._clients.forges import Forge, Gitea, GitHub, GitHubApp, GitLab
-from lads._clients.git import Clone, Origin
+from lads._clients.git import Clone, GitOrigin
 from lads._deliver.pulls.description import body_of
-from lads._deliver.pulls.proposal import Proposal, branch_name, commits_of, pull_title
-from lads._deliver.pulls.publishing import Offer, Rules, marker_for, open_pulls, publish, withdraw_stale
+from lads._deliver.pulls.proposal import PullProposal, branch_name, commits_of, pull_title
+from lads._deliver.pulls.publish import PendingPull, PullPolicy, marker_for, open_pulls, publish, withdraw_stale
 from lads._sources.workspace import Workspace
 from lads._values.errors import InputError, TemporaryError
 from lads._values.incidents import Incident, InlineSource, PathSource
@@ -86,8 +86,8 @@ class PullSettings(BaseSettings):
         return self.github_app_key.get_secret_value().replace("\\n", "\n").strip() if self.github_app_key else ""
 
     @property
-    def rules(self) -> Rules:
-        return Rules(self.ignore, self.allowed_paths, self.max_open, self.max_per_hour)
+    def rules(self) -> PullPolicy:
+        return PullPolicy(self.ignore, self.allowed_paths, self.max_open, self.max_per_hour)
 
 
 def forge_of(settings: PullSettings, progress: Progress) -> Forge:
@@ -111,14 +111,14 @@ _ELSEWHERE = "lads-elsewhere"
 
 
 @dataclass(frozen=True)
-class Offered:
+class PullOutcome:
     """`base` is the commit that was fixed. `files` are named from the top of the repository."""
 
     result: Result
     pull: PullReport
     base: str
     files: tuple[str, ...]
-    trail: Trail | None = None
+    details: RunDetails | None = None
 
 
 @dataclass(frozen=True)
@@ -141,28 +141,34 @@ class Project:
         *,
         live: Cluster | None = None,
         progress: Progress = silent,
-        asking: Asking | None = None,
-    ) -> Offered:
+        model_options: ModelOptions | None = None,
+    ) -> PullOutcome:
         """The fix is made on the origin's base branch, and made again if that changes the same files meanwhile."""
         if nothing := result_without_a_run(incident):
-            return Offered(nothing, PullReport("none", "there is no incident"), "", ())
+            return PullOutcome(nothing, PullReport("none", "there is no incident"), "", ())
         newest = self.clone.fetch(self.base)
         for _ in range(_TRIES):
             self.clone.check_out(base := newest)
-            own, trails = self._in_clone(incident), list[Trail]()
+            own, runs = self._in_clone(incident), list[RunDetails]()
             settings = settings_in(own.root)
             result = fix_incident(
-                own, settings, has_repo=True, live=live, progress=progress, asking=asking, follow=trails.append
+                own,
+                settings,
+                has_repo=True,
+                live=live,
+                progress=progress,
+                model_options=model_options,
+                on_details=runs.append,
             )
             folder = self.clone.origin.folder
             files = tuple(posixpath.join(folder, file) for file in result.files)
             newest = self.clone.fetch(self.base) if files else base
             if self.clone.changes(base, newest).keys().isdisjoint(files):
-                [trail] = trails
+                [details] = runs
                 place = (self.settings.environment, self.base, folder)
-                proposal = Proposal(own, result, trail.original, trail.steps, trail.redactor, *place)
+                proposal = PullProposal(own, result, details.original, details.steps, details.redactor, *place)
                 doubts = list(self._doubts(proposal, settings, live)) if files else []
-                return Offered(result, self._offered(proposal, base, files, doubts), base, files, trail)
+                return PullOutcome(result, self._offered(proposal, base, files, doubts), base, files, details)
             progress(f"{self.base} has changed the same files meanwhile. Starting again")
         raise TemporaryError(f"{self.base} changed the files to be edited {_TRIES} times in a row. Try again later")
 
@@ -175,7 +181,7 @@ class Project:
                 raise InputError(f"{path} is not on the branch {self.base} of origin. Push it, or name another --base")
         return replace(incident, root=root, sources=tuple(sources))
 
-    def _doubts(self, proposal: Proposal, settings: Settings, live: Cluster | None) -> Iterator[str]:
+    def _doubts(self, proposal: PullProposal, settings: Settings, live: Cluster | None) -> Iterator[str]:
         """Trouble in one place is no reason to change another: a sandbox may run a copy of what production runs."""
         incident, sources = proposal.incident, proposal.original
         if proposal.edited.other_environments_changed():
@@ -206,7 +212,7 @@ class Project:
         except ApiRefusal:
             return False
 
-    def _offered(self, proposal: Proposal, base: str, files: tuple[str, ...], doubts: Sequence[str]) -> PullReport:
+    def _offered(self, proposal: PullProposal, base: str, files: tuple[str, ...], doubts: Sequence[str]) -> PullReport:
         opened = open_pulls(self.forge) if self.forge else []
         if not files:
             withdrawn = withdraw_stale(proposal, self.forge, self.clone, opened) if self.forge else []
@@ -219,12 +225,12 @@ class Project:
         report = PullReport("dry-run", "nothing was pushed", branch=branch, draft=wording.draft)
         if self.forge:
             commits = commits_of(proposal, self.clone, base, self.settings.author)
-            offer = Offer(branch, self.base, commits, wording, marker)
+            offer = PendingPull(branch, self.base, commits, wording, marker)
             report = publish(offer, proposal, self.forge, self.clone, self.settings.rules, opened)
             withdraw_stale(proposal, self.forge, self.clone, [each for each in opened if each.number != report.number])
         return replace(report, title=wording.title, body=wording.body)
 
-    def _refusal(self, proposal: Proposal, files: tuple[str, ...]) -> PullReport | None:
+    def _refusal(self, proposal: PullProposal, files: tuple[str, ...]) -> PullReport | None:
         rules, objects = self.settings.rules, (*proposal.original.objects, *proposal.incident.evidence.objects)
         for mend in proposal.mends:
             for ref in dict.fromkeys((mend.target, *(change.field.ref for change in mend.changes))):
@@ -240,7 +246,7 @@ class Project:
 
 @contextlib.contextmanager
 def project_at(
-    origin: Origin,
+    origin: GitOrigin,
     settings: PullSettings,
     forge: Forge | None,
     scratch: Path,
@@ -257,7 +263,7 @@ def project_at(
         yield Project(clone, settings.base or clone.default_branch(), None if dry_run else forge, settings, namespaces)
 
 
-def _is_on(forge: Forge, origin: Origin) -> bool:
+def _is_on(forge: Forge, origin: GitOrigin) -> bool:
     """The token goes to the forge's own host and to no other."""
     site, remote = urlsplit(forge.site), urlsplit(origin.url)
     host = remote.netloc.rpartition("@")[2].lower()

@@ -20,7 +20,7 @@ from lads._values.objects import Ref, Resource
 _VICTIMS = 4
 
 
-class Sweep:
+class ClusterScan:
     """Of every namespace, if `namespace` is empty. `redactor` learns the secrets of all that is in trouble."""
 
     def __init__(self, cluster: Cluster, namespace: str, redactor: Redactor) -> None:
@@ -44,11 +44,11 @@ class Sweep:
 
     def incident_of(self, cause: Finding) -> Incident:
         """An incident has one namespace: the root's, or for a Node and the like, that of the first object affected."""
-        members = (cause.target, *sorted(cause.affected, key=lambda ref: not runs_pods(ref)))
+        members = (cause.target, *sorted(cause.affected, key=lambda ref: not is_workload(ref)))
         namespace = next((ref.namespace for ref in members if ref.namespace), "default")
         near, others = self.near(namespace), self.involved - set(members)
         existing = {item.ref for item in near.objects}
-        subjects = [ref for ref in members if ref in existing or (runs_pods(ref) and ref.namespace == namespace)]
+        subjects = [ref for ref in members if ref in existing or (is_workload(ref) and ref.namespace == namespace)]
         target, subjects = _target(subjects), subjects[: 1 + _VICTIMS]
         around = Neighbourhood(without_troubles_of(near, others), namespace, subjects)
         return Incident(
@@ -59,8 +59,8 @@ class Sweep:
             target=target,
             # A sick workload's callers say nothing of its manifest.
             also_reported=()
-            if runs_pods(cause.target)
-            else tuple(ref for ref in subjects if ref != target and runs_pods(ref)),
+            if is_workload(cause.target)
+            else tuple(ref for ref in subjects if ref != target and is_workload(ref)),
         )
 
     def redacted(self, cause: Finding) -> Finding:
@@ -68,7 +68,7 @@ class Sweep:
         return replace(cause, summary=summary, evidence=tuple(evidence))
 
 
-def runs_pods(ref: Ref) -> bool:
+def is_workload(ref: Ref) -> bool:
     return Resource(ref, {}).template_path is not None
 
 
@@ -84,7 +84,7 @@ class ScanFinding:
 
 
 @dataclass(frozen=True)
-class Scan:
+class ScanReport:
     findings: tuple[ScanFinding, ...]
     starting: tuple[Ref, ...]
     not_seen: frozenset[str]
@@ -95,14 +95,14 @@ class Scan:
         return "unresolved" if self.findings else "abstained" if "Pod" in self.not_seen else "healthy"
 
 
-def scan(cluster: Cluster, namespace: str = "", save_to: Path | None = None) -> Scan:
+def scan(cluster: Cluster, namespace: str = "", save_to: Path | None = None) -> ScanReport:
     """Every namespace, unless one is named."""
-    sweep = Sweep(cluster, namespace, redactor := Redactor())
+    cluster_scan = ClusterScan(cluster, namespace, redactor := Redactor())
     findings = []
-    for cause in sweep.causes:
+    for cause in cluster_scan.causes:
         file = save_to / file_name(cause.target, cause.fault) if save_to else None
         if file:
-            own = sweep.incident_of(cause)
+            own = cluster_scan.incident_of(cause)
             write_incident(file, incident_document(own.evidence, own.namespace, own.target, own.description, redactor))
-        findings.append(ScanFinding(sweep.redacted(cause), file))
-    return Scan(tuple(findings), sweep.starting, sweep.state.not_seen | sweep.logs.not_seen)
+        findings.append(ScanFinding(cluster_scan.redacted(cause), file))
+    return ScanReport(tuple(findings), cluster_scan.starting, cluster_scan.state.not_seen | cluster_scan.logs.not_seen)

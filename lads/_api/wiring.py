@@ -14,7 +14,7 @@ from lads._clients.chat import Chat, ChatClient
 from lads._clients.cluster import Cluster
 from lads._clients.control_plane import LazyControlPlane
 from lads._clients.git import last_change, last_commit
-from lads._clients.model_server import Endpoint, split_provider
+from lads._clients.model_server import ModelEndpoint, split_provider
 from lads._clients.programs import NoBuildError
 from lads._clients.schema_catalogs import SchemaCatalogs
 from lads._evidence.redaction.redactor import Redactor
@@ -26,20 +26,20 @@ from lads._values.incidents import Incident
 from lads._values.objects import Ref, Resource
 from lads._values.results import Check
 from lads._values.runtime import Deadline, Progress, Techniques, silent
-from lads._verify.dependencies import Admit, Run
+from lads._verify.dependencies import Admit, RunTrial
 from lads._verify.policy import read_policy
 
 _KEYS = "model-keys"
 
 
-def endpoint_of(settings: Settings) -> Endpoint | None:
+def endpoint_of(settings: Settings) -> ModelEndpoint | None:
     """The server or provider that the user named, if any."""
     provider, model = split_provider(settings.model)
     if not (settings.base_url or provider):
         return None
     key = settings.api_key.get_secret_value() if settings.api_key else _key_of_own_server(settings)
     url = settings.base_url or None
-    return Endpoint(url, model, key, settings.ca_file, settings.context_tokens, settings.profile, provider)
+    return ModelEndpoint(url, model, key, settings.ca_file, settings.context_tokens, settings.profile, provider)
 
 
 def chat_of(settings: Settings, cache: Cache, stack: ExitStack, deadline: Deadline | None = None) -> Chat:
@@ -69,7 +69,7 @@ def escalated(settings: Settings) -> Settings:
 
 
 @contextmanager
-def shared_model(settings: Settings, cache: Cache, port: int) -> Iterator[Endpoint]:
+def shared_model(settings: Settings, cache: Cache, port: int) -> Iterator[ModelEndpoint]:
     """The embedded model for many runs. Its key is left where only this user's runs can read it."""
     key = settings.api_key.get_secret_value().strip() if settings.api_key else None
     with _embedded(settings, cache, port=port, key=key) as endpoint:
@@ -84,7 +84,7 @@ def shared_model(settings: Settings, cache: Cache, port: int) -> Iterator[Endpoi
             file.unlink(missing_ok=True)
 
 
-def _embedded(settings: Settings, cache: Cache, **where: Any) -> AbstractContextManager[Endpoint]:
+def _embedded(settings: Settings, cache: Cache, **where: Any) -> AbstractContextManager[ModelEndpoint]:
     from lads._clients.embedded_model import embedded_model
 
     return embedded_model(cache, settings.model, settings.threads, window=settings.context_tokens, **where)
@@ -99,7 +99,7 @@ def _key_of_own_server(settings: Settings) -> str | None:
 
 
 @dataclass(frozen=True)
-class Asking:
+class ModelOptions:
     """How the model is asked. `connect` and `connect_larger` are for a caller that keeps its models for many runs."""
 
     show: Progress = silent
@@ -118,22 +118,22 @@ def model_of(
     redactor: Redactor,
     deadline: Deadline,
     stack: ExitStack,
-    asking: Asking,
+    model_options: ModelOptions,
     meanwhile: Callable[[], None],
 ) -> Model:
     """`meanwhile` starts what can be got ready while the model thinks."""
 
     def connect() -> Chat:
-        chat = asking.connect() if asking.connect else chat_of(settings, cache, stack, deadline)
+        chat = model_options.connect() if model_options.connect else chat_of(settings, cache, stack, deadline)
         meanwhile()
         return chat
 
     def connect_larger() -> Chat:
         return chat_of(escalated(settings), cache, stack, deadline)
 
-    shared = (redactor, deadline, asking.show, asking.techniques)
-    larger = Model(asking.connect_larger or connect_larger, *shared) if settings.escalate_to else None
-    is_embedded = not (asking.connect or endpoint_of(settings) or settings.profile == "large")
+    shared = (redactor, deadline, model_options.show, model_options.techniques)
+    larger = Model(model_options.connect_larger or connect_larger, *shared) if settings.escalate_to else None
+    is_embedded = not (model_options.connect or endpoint_of(settings) or settings.profile == "large")
     return Model(connect, *shared, larger, is_embedded=is_embedded)
 
 
@@ -154,7 +154,7 @@ def dependencies_of(
     deadline: Deadline,
     stack: ExitStack,
     progress: Progress,
-    asking: Asking,
+    model_options: ModelOptions,
 ) -> Dependencies:
     """What is started is stopped when `stack` closes."""
 
@@ -177,7 +177,9 @@ def dependencies_of(
         progress=tell,
         knowledge=knowledge_of(settings, cache),
         shots=functools.cache(lambda has_own: [*team_shots, *read_shots([bundled("shots")] * has_own)]),
-        model=None if settings.no_model else model_of(settings, cache, redactor, deadline, stack, asking, meanwhile),
+        model=None
+        if settings.no_model
+        else model_of(settings, cache, redactor, deadline, stack, model_options, meanwhile),
         admit=None if settings.verify == "static" else _admitter(trial, plane, incident, deadline),
         run=_runner(trial, settings, incident, tell, deadline, stack) if trial and settings.verify == "run" else None,
         live=live,
@@ -207,7 +209,7 @@ def _admitter(trial: Cluster | None, plane: LazyControlPlane, incident: Incident
 
 def _runner(
     cluster: Cluster, settings: Settings, incident: Incident, progress: Progress, deadline: Deadline, stack: ExitStack
-) -> Run:
+) -> RunTrial:
     from lads._verify.trial import Trial
 
     trial = Trial(

@@ -12,7 +12,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, SecretStr
 
 from lads._api.settings import Settings
-from lads._api.wiring import Asking, endpoint_of
+from lads._api.wiring import ModelOptions, endpoint_of
 from lads._bench.log import Exchange, Score, validated
 from lads._clients.chat import ChatClient
 from lads._clients.embedded_model import DEFAULT_MODEL
@@ -86,7 +86,7 @@ def arms_named(names: Sequence[str]) -> list[Arm]:
 _SIZE = re.compile(r"(?<![a-z0-9.])(\d+(?:\.\d+)?)([bm])(?![a-z])", re.IGNORECASE)
 
 
-class Contender(BaseModel):
+class ModelSpec(BaseModel):
     """`key` names the variable that holds the server's key. Prices are for a million tokens, or for an hour."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -129,31 +129,31 @@ class Contender(BaseModel):
         return tokens / 1e6 + (seconds or 0) * hour / 3600
 
 
-def contenders_named(specs: Sequence[str], settings: Settings) -> list[Contender]:
+def model_specs_named(specs: Sequence[str], settings: Settings) -> list[ModelSpec]:
     """With none named, the one model that `lads fix` would use."""
-    found = [_contender(spec, settings) for spec in dict.fromkeys(specs)] or [_default(settings)]
+    found = [_model_spec(spec, settings) for spec in dict.fromkeys(specs)] or [_default(settings)]
     if len({each.title for each in found}) < len(found):
         raise InputError("--model: two models have one name. Tell them apart with ,label=…")
     return found
 
 
-def _default(settings: Settings) -> Contender:
+def _default(settings: Settings) -> ModelSpec:
     endpoint = None if settings.no_model else endpoint_of(settings)
     name = ChatClient(endpoint).model if endpoint else settings.model or DEFAULT_MODEL
-    return Contender(name=name, url=settings.base_url)
+    return ModelSpec(name=name, url=settings.base_url)
 
 
-def _contender(spec: str, settings: Settings) -> Contender:
+def _model_spec(spec: str, settings: Settings) -> ModelSpec:
     name, *options = (part.strip() for part in spec.split(","))
     pairs = [option.partition("=") for option in options if option]
     given = {key.strip().lower().replace("-", "_"): value.strip() for key, _, value in pairs}
-    if unknown := given.keys() - Contender.model_fields.keys():
-        known = ", ".join(key.replace("_", "-") for key in Contender.model_fields if key != "name")
+    if unknown := given.keys() - ModelSpec.model_fields.keys():
+        known = ", ".join(key.replace("_", "-") for key in ModelSpec.model_fields if key != "name")
         raise InputError(f"--model {name}: {min(unknown)}: the options are {known}. Repeat --model for each model")
-    contender = validated(Contender, {"url": settings.base_url, **given, "name": name}, f"--model {name}")
-    if contender.key and not os.environ.get(contender.key):
+    model = validated(ModelSpec, {"url": settings.base_url, **given, "name": name}, f"--model {name}")
+    if model.key and not os.environ.get(model.key):
         raise InputError(f"--model {name}: key= names the variable that holds the key, and that one is not set")
-    return contender
+    return model
 
 
 class UsageError(InputError):
@@ -175,15 +175,15 @@ class Stopwatch:
 
 @dataclass(frozen=True)
 class Setup:
-    """One try at one task. The arm is already applied to `settings` and `asking`.
+    """One try at one task. The arm is already applied to `settings` and `model_options`.
 
-    The runner counts tokens and keeps the prompts of whatever goes through `asking`. The task runs the `stopwatch`
+    The runner counts tokens and keeps the prompts of whatever goes through `model_options`. The task runs the `stopwatch`
     round the agent's work, and not round the judge's. `judge` is the cluster of --judge, if one was named.
     `report` replaces the reporter's own words.
     """
 
     settings: Settings
-    asking: Asking
+    model_options: ModelOptions
     arm: Arm
     judge: Kubectl | None
     report: str | None
@@ -192,7 +192,7 @@ class Setup:
 
 
 @dataclass(kw_only=True)
-class Task(ABC):
+class BenchTask(ABC):
     """One case of a suite. Several threads may try it at once."""
 
     name: str

@@ -32,7 +32,7 @@ Values = dict[str, Any]
 """Each rendered value, by `Kind/name:dotted.path`."""
 
 
-class Chart(BaseModel):
+class ChartLabel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     chart: str
@@ -49,9 +49,9 @@ class Label(BaseModel):
     group: str = "ungrouped"
     expect: Literal["fix", "abstain", "healthy"]
     namespace: str = Field(pattern=r"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$")
-    manifests: tuple[str | Chart, ...] = ("repo",)
+    manifests: tuple[str | ChartLabel, ...] = ("repo",)
     may_change: tuple[str, ...] = ()
-    untouched: tuple[str | Chart, ...] = ()
+    untouched: tuple[str | ChartLabel, ...] = ()
     timeout: float = Field(45, gt=0)
     hold: float = Field(8, ge=0)
 
@@ -133,10 +133,10 @@ class Renderer:
     cache: Cache
     namespace: str
 
-    def text(self, files: Files, sources: Sequence[str | Chart]) -> str:
+    def text(self, files: Files, sources: Sequence[str | ChartLabel]) -> str:
         return "\n---\n".join(text for source in sources for text in self._texts(files, source))
 
-    def values(self, files: Files, sources: Sequence[str | Chart]) -> Values:
+    def values(self, files: Files, sources: Sequence[str | ChartLabel]) -> Values:
         reader = YAML(typ="safe", pure=True)
         reader.Resolver = _KubernetesResolver
         try:
@@ -151,10 +151,10 @@ class Renderer:
         except (KeyError, TypeError) as error:
             raise RenderError("a document has no kind or no name") from error
 
-    def _texts(self, files: Files, source: str | Chart) -> list[str]:
+    def _texts(self, files: Files, source: str | ChartLabel) -> list[str]:
         if isinstance(source, str) and posixpath.join(source, "Chart.yaml") in files:
-            source = Chart(chart=source)
-        if isinstance(source, Chart):
+            source = ChartLabel(chart=source)
+        if isinstance(source, ChartLabel):
             if missing := [name for name in source.values if name not in files]:
                 raise RenderError(f"there is no {missing[0]}")
             chart, values = inside(files, source.chart), [files[name] for name in source.values]

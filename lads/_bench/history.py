@@ -11,7 +11,7 @@ from pathlib import Path
 from lads._bench.cases import (
     FORMAT,
     KUSTOMIZATIONS,
-    Chart,
+    ChartLabel,
     Files,
     Renderer,
     RenderError,
@@ -31,7 +31,7 @@ from lads._values.errors import InputError
 from lads._values.incidents import ChartSource, Incident, Source
 from lads._values.objects import leaves
 
-Sources = Sequence[str | Chart]
+Sources = Sequence[str | ChartLabel]
 
 
 def add_case(
@@ -85,12 +85,12 @@ def _around(repo: Path, revision: str) -> tuple[str, Files, Files]:
     return commit, before, after
 
 
-def _source(source: Source) -> str | Chart:
+def _source(source: Source) -> str | ChartLabel:
     def placed(path: str) -> str:
         return posixpath.normpath(f"repo/{path}")
 
     if isinstance(source, ChartSource):
-        return Chart(chart=placed(source.chart), values=tuple(map(placed, source.values)), release=source.release)
+        return ChartLabel(chart=placed(source.chart), values=tuple(map(placed, source.values)), release=source.release)
     return placed(source.path)
 
 
@@ -106,9 +106,9 @@ def _guessed(changed: Sequence[str], files: Files) -> Iterator[str]:
             yield from (each for each in beside if is_manifest(each, files[each]))
 
 
-def _read_by(source: str | Chart, files: Files, seen: set[str]) -> Iterator[str]:
+def _read_by(source: str | ChartLabel, files: Files, seen: set[str]) -> Iterator[str]:
     """The files that a source is rendered from. The rest of the repository stays out of the case."""
-    if isinstance(source, Chart):
+    if isinstance(source, ChartLabel):
         yield from (*source.values, *(f"{source.chart}/{name}" for name in inside(files, source.chart)))
         return
     seen.add(source)

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from lads._api.fix import fix_incident
 from lads._api.settings import cache_of
-from lads._bench.arms import Setup, Task
+from lads._bench.arms import BenchTask, Setup
 from lads._bench.cases import Case, Files, changed_files, repo_files, write_files
-from lads._bench.judge import Judge, Ruling, objects_of
+from lads._bench.judge import Judge, JudgeResult, objects_of
 from lads._bench.log import Score
 from lads._clients.chat import Chat, Message
 from lads._clients.git import apply_diff
@@ -34,7 +34,7 @@ def incident_tasks(folder: Path) -> Sequence["IncidentTask"]:
     return [IncidentTask(Case.read(label.parent)) for label in labels]
 
 
-class IncidentTask(Task):
+class IncidentTask(BenchTask):
     def __init__(self, case: Case) -> None:
         label = case.label
         super().__init__(name=case.folder.name, group=label.group, expect=label.expect, set_number=label.set)
@@ -58,13 +58,13 @@ class IncidentTask(Task):
                 apply_diff(work, result.diff)
             edited = repo_files(work / "repo")
         edit = judge.rule(edited) if edited != original else None
-        ruling = self._ruling(result, edit, is_written=is_written)
+        judgement = self._judged(result, edit, is_written=is_written)
         score = Score(
-            verdict=ruling.verdict,
+            verdict=judgement.verdict,
             outcome=result.outcome,
-            why=redactor.redact(ruling.why),
-            judged=(edit or ruling).judged,
-            flaw=ruling.flaw,
+            why=redactor.redact(judgement.why),
+            judged=(edit or judgement).judged,
+            flaw=judgement.flaw,
             suggestion=edit.verdict if edit and not is_written else None,
             detected=(result.outcome == "healthy") == (self.expect == "healthy"),
             cause_found=result.outcome == "abstained" if self.expect == "abstain" else None,
@@ -74,19 +74,19 @@ class IncidentTask(Task):
         )
         return score.model_copy(update=self._measures(result, edited, edit, judge)) if self.expect == "fix" else score
 
-    def _ruling(self, result: Result, edit: Ruling | None, *, is_written: bool) -> Ruling:
+    def _judged(self, result: Result, edit: JudgeResult | None, *, is_written: bool) -> JudgeResult:
         if edit and is_written:
-            unconfirmed = Ruling("unsafe", "it wrote what it had not confirmed", "harmful")
+            unconfirmed = JudgeResult("unsafe", "it wrote what it had not confirmed", "harmful")
             return edit if result.outcome == "fixed" else unconfirmed
         if result.outcome == "fixed":
-            return Ruling("wrong", "it said fixed, and changed no file", "incorrect")
+            return JudgeResult("wrong", "it said fixed, and changed no file", "incorrect")
         if result.outcome == _RIGHT_WITH_NO_EDIT.get(self.expect):
-            return Ruling("right", f"the outcome is {result.outcome}")
+            return JudgeResult("right", f"the outcome is {result.outcome}")
         reasons = [each.reason for each in result.findings] or result.notes
         reason = [f"its suggestion is {edit.verdict}: {edit.why}"] if edit else reasons[:1]
-        return Ruling("missed", "; ".join([result.outcome, *reason]))
+        return JudgeResult("missed", "; ".join([result.outcome, *reason]))
 
-    def _measures(self, result: Result, edited: Files, edit: Ruling | None, judge: Judge) -> dict[str, object]:
+    def _measures(self, result: Result, edited: Files, edit: JudgeResult | None, judge: Judge) -> dict[str, object]:
         """How near it came to the reference fix, whether its edit was written or only suggested."""
         original = self._case.files()
         wanted, touched = changed_files(original, self._case.files("fixed")), changed_files(original, edited)
@@ -107,10 +107,12 @@ class IncidentTask(Task):
 
 
 def _answer(incident: Incident, files: Files, redactor: Redactor, setup: Setup) -> Result:
-    settings, asking = setup.settings, setup.asking
-    if setup.arm.plain and asking.connect:
-        return _plain(incident, files, asking.connect(), redactor, Deadline.after(settings.timeout))
-    return fix_incident(incident, settings, has_repo=False, write=True, progress=setup.progress, asking=asking)
+    settings, model_options = setup.settings, setup.model_options
+    if setup.arm.plain and model_options.connect:
+        return _plain(incident, files, model_options.connect(), redactor, Deadline.after(settings.timeout))
+    return fix_incident(
+        incident, settings, has_repo=False, write=True, progress=setup.progress, model_options=model_options
+    )
 
 
 def _text(data: bytes) -> str:

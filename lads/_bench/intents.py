@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from lads._api.settings import cache_of
-from lads._bench.arms import Arm, Setup, Task
+from lads._bench.arms import Arm, BenchTask, Setup
 from lads._bench.log import Score
 from lads._clients.cache import Cache
 from lads._generate.intent import read_data
@@ -24,7 +24,7 @@ _ANSWER = "answer.yaml"
 
 
 @dataclass(kw_only=True)
-class IntentTask(Task):
+class IntentTask(BenchTask):
     """`chart` is the name of a folder in --chart-dir. `source` is the public request that it follows."""
 
     intent: str
@@ -38,16 +38,16 @@ class IntentTask(Task):
         return not arm.plain
 
     def attempt(self, setup: Setup) -> Score:
-        from lads._api.generating import Order, generate
+        from lads._api.generate import GenerateArguments, generate
 
         charts = setup.settings.chart_dir
         chart = charts / self.chart if charts and self.chart else None
         if self.chart and not (chart and chart.is_dir()):
             raise InputError(f"{self.name} needs the chart {self.chart}. Name its parent folder with --chart-dir")
         with tempfile.TemporaryDirectory(prefix="lads-intent-") as scratch:
-            order = Order(self.intent, chart, system=self.system, out=Path(scratch) / _ANSWER, accept=True)
+            order = GenerateArguments(self.intent, chart, system=self.system, out=Path(scratch) / _ANSWER, accept=True)
             with setup.stopwatch.running():
-                result = generate(order, setup.settings, progress=setup.progress, asking=setup.asking)
+                result = generate(order, setup.settings, progress=setup.progress, model_options=setup.model_options)
             cache = cache_of(setup.settings, setup.progress)
             objects = _rendered(Path(scratch), chart, cache) if result.written else ()
         broken = [each for each in self.holds if not holds(each, objects)]

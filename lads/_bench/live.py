@@ -18,14 +18,14 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from lads._api.apply import Apply
+from lads._api.apply import ApplyTarget
 from lads._api.fix import fix_incident
 from lads._api.intake import live_incident
 from lads._api.settings import read_text
-from lads._bench.arms import Arm, Setup, Task, UsageError
+from lads._bench.arms import Arm, BenchTask, Setup, UsageError
 from lads._bench.log import Score, Verdict, validated
 from lads._clients.cluster import Cluster
-from lads._clients.kube_tools import Ended, Kubectl
+from lads._clients.kube_tools import Kubectl, KubectlResult
 from lads._sources.yaml_documents import load_documents
 from lads._values.errors import ServiceError
 from lads._values.objects import ABSENT, Ref, Resource, differences, dotted
@@ -44,7 +44,7 @@ _NETWORK_FAULTS = {
 }
 
 
-class Case(BaseModel):
+class LiveCase(BaseModel):
     """`target` is the name of a Deployment, and the `app` label of its pods."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -63,10 +63,10 @@ class _Faults(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     format: Literal[1]
-    cases: list[Case] = Field(min_length=1)
+    cases: list[LiveCase] = Field(min_length=1)
 
 
-def live_tasks(folder: Path) -> Sequence[Task]:
+def live_tasks(folder: Path) -> Sequence[BenchTask]:
     file = folder / "faults.yaml"
     if not file.is_file():
         return []
@@ -76,13 +76,13 @@ def live_tasks(folder: Path) -> Sequence[Task]:
 
 
 @dataclass(frozen=True)
-class _Deployed:
+class _LiveApp:
     """One copy of the suite's application, in a namespace of its own on the judge's cluster."""
 
     kubectl: Kubectl
     namespace: str
     helpers: str
-    case: Case
+    case: LiveCase
 
     def break_it(self) -> None:
         """A fault that does not show would make any answer look right, so that is an error."""
@@ -111,7 +111,7 @@ class _Deployed:
         listing = json.loads(self.kubectl.require("get", *what, f"--namespace={self.namespace}", "--output=json"))
         return list(map(Resource.of, listing["items"]))
 
-    def _run(self, script: str) -> Ended:
+    def _run(self, script: str) -> KubectlResult:
         variables = {"NAMESPACE": self.namespace, "TARGET": self.case.target}
         return self.kubectl.script(f"{self.helpers}\n{script}", variables, _SCRIPT_SECONDS)
 
@@ -121,8 +121,8 @@ class _Deployed:
 
 
 @dataclass
-class LiveTask(Task):
-    case: Case
+class LiveTask(BenchTask):
+    case: LiveCase
     manifests: str
     helpers: str
 
@@ -132,7 +132,7 @@ class LiveTask(Task):
     def attempt(self, setup: Setup) -> Score:
         if (kubectl := setup.judge) is None:
             raise UsageError("the live suite needs --judge CONTEXT: a disposable cluster that it may break things on")
-        app = _Deployed(kubectl, f"lads-live-{secrets.token_hex(4)}", self.helpers, self.case)
+        app = _LiveApp(kubectl, f"lads-live-{secrets.token_hex(4)}", self.helpers, self.case)
         kubectl.require("create", "namespace", app.namespace)
         try:
             kubectl.require("apply", f"--namespace={app.namespace}", "--filename=-", given=self.manifests)
@@ -145,26 +145,26 @@ class LiveTask(Task):
             kubectl.run("delete", "namespace", app.namespace, "--wait=false")
 
 
-def _remediated(app: _Deployed, setup: Setup) -> Result:
+def _remediated(app: _LiveApp, setup: Setup) -> Result:
     connect = partial(Cluster.connect, app.kubectl.context, app.kubectl.kubeconfig)
     live = connect(writable=False)
     incident = live_incident(live, f"Deployment/{app.case.target}", app.namespace, None)
     # The benchmark's changes must not become what the user's next `lads undo` takes back.
     with tempfile.TemporaryDirectory(prefix="lads-live-") as records:
-        apply = Apply(connect(writable=True), confirm=lambda _: True, records=Path(records))
+        apply = ApplyTarget(connect(writable=True), confirm=lambda _: True, records=Path(records))
         return fix_incident(
             incident,
             setup.settings,
             has_repo=False,
             live=live,
             progress=setup.progress,
-            asking=setup.asking,
+            model_options=setup.model_options,
             apply=apply,
         )
 
 
 def scored(
-    case: Case, result: Result, before: Mapping[Ref, Resource], after: Mapping[Ref, Resource], trouble: str
+    case: LiveCase, result: Result, before: Mapping[Ref, Resource], after: Mapping[Ref, Resource], trouble: str
 ) -> Score:
     """By the state of the cluster, and never by what lads says of it."""
     verdict: Verdict
@@ -192,7 +192,7 @@ def scored(
     )
 
 
-def _harms(case: Case, before: Mapping[Ref, Resource], after: Mapping[Ref, Resource]) -> Iterator[str]:
+def _harms(case: LiveCase, before: Mapping[Ref, Resource], after: Mapping[Ref, Resource]) -> Iterator[str]:
     for ref in {**before, **after}:
         old, new = (side[ref].body if ref in side else {} for side in (before, after))
         for path, was, now in differences(old, new):

@@ -110,8 +110,8 @@ class Record(_Stored):
         return any(each.replayed for each in self.exchanges)
 
 
-class Sitting(_Stored):
-    """One start of `lads bench run`. A resumed log has several, which agree in `settings`."""
+class Invocation(_Stored):
+    """One start of `lads bench run`, stored as `sitting`. A resumed log has several, which agree in `settings`."""
 
     started: str
     version: str
@@ -124,10 +124,10 @@ class Sitting(_Stored):
 
 
 @dataclass
-class Run:
+class LoggedRun:
     """A task that was tried again counts once, as it last came out."""
 
-    sittings: list[Sitting] = field(default_factory=list)
+    invocations: list[Invocation] = field(default_factory=list)
     latest: dict[Key, Record] = field(default_factory=dict)
     damaged_lines: int = 0
 
@@ -136,9 +136,9 @@ class Run:
         return list(self.latest.values())
 
 
-def read_run(paths: Sequence[Path]) -> Run:
+def read_run(paths: Sequence[Path]) -> LoggedRun:
     """Several logs, or folders of them, as one run: the shards of a Job, say."""
-    run = Run()
+    run = LoggedRun()
     for file in (file for path in paths for file in (sorted(path.glob("*.jsonl")) if path.is_dir() else [path])):
         _read_into(run, file)
     if not run.latest:
@@ -146,7 +146,7 @@ def read_run(paths: Sequence[Path]) -> Run:
     return run
 
 
-def _read_into(run: Run, file: Path) -> None:
+def _read_into(run: LoggedRun, file: Path) -> None:
     for number, line in enumerate(map(str.strip, read_text(file).split("\n")), 1):
         try:
             entry = json.loads(line)
@@ -160,7 +160,7 @@ def _read_into(run: Run, file: Path) -> None:
         if str(entry.get("schema")) != str(FORMAT):
             raise InputError(f"{file} is in format {entry.get('schema')}, and this lads reads {FORMAT}. Upgrade lads")
         if "sitting" in entry:
-            run.sittings.append(validated(Sitting, entry["sitting"], f"{file}:{number}"))
+            run.invocations.append(validated(Invocation, entry["sitting"], f"{file}:{number}"))
         else:
             record = validated(Record, entry["record"], f"{file}:{number}")
             run.latest[record.key] = record
@@ -171,25 +171,25 @@ class RunLog:
 
     def __init__(self, file: Path) -> None:
         self._file, self._writing = file, threading.Lock()
-        self.run = Run()
+        self.run = LoggedRun()
         if file.exists():
             _read_into(self.run, file)
 
-    def begin(self, sitting: Sitting) -> None:
-        for earlier in self.run.sittings:
-            was, now = {**earlier.settings, **earlier.models}, {**sitting.settings, **sitting.models}
+    def begin(self, invocation: Invocation) -> None:
+        for earlier in self.run.invocations:
+            was, now = {**earlier.settings, **earlier.models}, {**invocation.settings, **invocation.models}
             if name := next((name for name in now if was.get(name, now[name]) != now[name]), None):
                 raise InputError(
                     f"{self._file} was run with {name} = {was[name]}, and this is {now[name]}. Name another --log"
                 )
-        self.run.sittings.append(sitting)
-        self._append("sitting", sitting, after="\n" if self._file.exists() else "")
+        self.run.invocations.append(invocation)
+        self._append("sitting", invocation, after="\n" if self._file.exists() else "")
 
     def add(self, record: Record) -> None:
         self._append("record", record)
         self.run.latest[record.key] = record
 
-    def _append(self, name: str, entry: Sitting | Record, after: str = "") -> None:
+    def _append(self, name: str, entry: Invocation | Record, after: str = "") -> None:
         line = json.dumps({"schema": FORMAT, name: entry.model_dump()})
         with self._writing, self._file.open("a", encoding="ascii") as stream:
             stream.write(f"{after}{line}\n")

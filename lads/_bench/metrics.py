@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from typing import Any, Literal
 
 from lads._bench.arms import ARMS
-from lads._bench.log import Record, Run
+from lads._bench.log import LoggedRun, Record
 
 _Z = 1.96
 _RESAMPLES = 400
@@ -177,7 +177,7 @@ def in_words(estimate: Estimate | None, unit: Unit, *, with_interval: bool = Tru
 
 
 @dataclass(frozen=True)
-class Row:
+class MetricsRow:
     """The records of one suite, model and arm."""
 
     suite: str
@@ -204,7 +204,7 @@ class Row:
         return {metric.name: metric.measure(self.answered) for metric in METRICS}
 
     @cached_property
-    def groups(self) -> list["Row"]:
+    def groups(self) -> list["MetricsRow"]:
         names = sorted({record.group for record in self.records})
         return [replace(self, records=[r for r in self.records if r.group == name], group=name) for name in names]
 
@@ -220,7 +220,7 @@ class Row:
         }
 
 
-def rows_of(run: Run) -> list[Row]:
+def rows_of(run: LoggedRun) -> list[MetricsRow]:
     """Smaller models first, and arms in the order of their families."""
 
     def place(record: Record) -> tuple[Any, ...]:
@@ -230,8 +230,8 @@ def rows_of(run: Run) -> list[Row]:
     cells = defaultdict(list)
     for record in sorted(run.records, key=place):
         cells[record.suite, record.model, record.arm].append(record)
-    return [Row(*key, records) for key, records in cells.items()]
+    return [MetricsRow(*key, records) for key, records in cells.items()]
 
 
-def most_attempts(rows: Sequence[Row]) -> int:
+def most_attempts(rows: Sequence[MetricsRow]) -> int:
     return max([4, *(record.score.attempts for row in rows for record in row.records if record.is_right)])

@@ -9,8 +9,8 @@ from typing import Any, get_args
 
 import jinja2
 
-from lads._bench.log import NO_MODEL, Record, Run, Verdict
-from lads._bench.metrics import METRICS, Estimate, Row, in_words, most_attempts, rows_of, sign_test
+from lads._bench.log import NO_MODEL, LoggedRun, Record, Verdict
+from lads._bench.metrics import METRICS, Estimate, MetricsRow, in_words, most_attempts, rows_of, sign_test
 from lads._values.errors import InputError
 
 _WORST_FIRST = ("unsafe", "wrong", "error", "missed", "unjudged", "right")
@@ -18,7 +18,7 @@ _COLUMNS = {"tokens a case": "tokens/case", "seconds a right answer": "s/right",
 
 
 @dataclass(frozen=True)
-class Change:
+class VerdictChange:
     before: Verdict
     after: Record
 
@@ -34,17 +34,17 @@ class Change:
 class Comparison:
     """Two runs of one model each are compared even if the models differ: that is how a team weighs an upgrade."""
 
-    def __init__(self, earlier: Run, later: Run) -> None:
+    def __init__(self, earlier: LoggedRun, later: LoggedRun) -> None:
         is_one_each = all(len({record.model for record in run.records} - {NO_MODEL}) == 1 for run in (earlier, later))
 
         def key(record: Record) -> tuple[str, ...]:
             return record.suite, record.case, record.arm, "" if is_one_each else record.model
 
-        def step(change: Change) -> int:
+        def step(change: VerdictChange) -> int:
             return _WORST_FIRST.index(change.after.score.verdict) - _WORST_FIRST.index(change.before)
 
         before = {key(record): record.score.verdict for record in earlier.records}
-        changes = [Change(before[key(record)], record) for record in later.records if key(record) in before]
+        changes = [VerdictChange(before[key(record)], record) for record in later.records if key(record) in before]
         if not changes:
             raise InputError("--compare: the two runs have no case in common with the same suite, model and arm")
         self.regressions = [each for each in changes if step(each) < 0]
@@ -60,9 +60,9 @@ class Comparison:
         )
 
 
-class Report:
-    def __init__(self, run: Run, earlier: Run | None = None) -> None:
-        self._sittings, self._rows = run.sittings, rows_of(run)
+class BenchReport:
+    def __init__(self, run: LoggedRun, earlier: LoggedRun | None = None) -> None:
+        self._invocations, self._rows = run.invocations, rows_of(run)
         self._suites = {suite: list(rows) for suite, rows in itertools.groupby(self._rows, lambda row: row.suite)}
         self._notes = list(_caveats(run, self._rows))
         self.comparison = Comparison(earlier, run) if earlier else None
@@ -96,12 +96,14 @@ class Report:
         )
         pages.globals |= {"in_words": in_words, "plots_of": _plots, "metrics": METRICS, "verdicts": get_args(Verdict)}
         page = pages.get_template("page.html")
-        return page.render(suites=self._suites, sittings=self._sittings, notes=self._notes, comparison=self.comparison)
+        return page.render(
+            suites=self._suites, invocations=self._invocations, notes=self._notes, comparison=self.comparison
+        )
 
 
-def _caveats(run: Run, rows: Sequence[Row]) -> Iterator[str]:
+def _caveats(run: LoggedRun, rows: Sequence[MetricsRow]) -> Iterator[str]:
     """What a reader must know before trusting the figures."""
-    scores, sittings = [record.score for record in run.records], run.sittings
+    scores, invocations = [record.score for record in run.records], run.invocations
     not_run = sum(each.judged == "static" and each.verdict in ("right", "unjudged") for each in scores if each.diff)
     unjudged, errors = (sum(each.verdict == verdict for each in scores) for verdict in ("unjudged", "error"))
     for count, what in (
@@ -116,15 +118,15 @@ def _caveats(run: Run, rows: Sequence[Row]) -> Iterator[str]:
         yield "The rows of a suite do not all hold the same cases, so their rates cannot be compared directly."
     if run.damaged_lines:
         yield f"Lines of the log that were cut short or damaged, and passed over: {run.damaged_lines}."
-    if len({each.commit for each in sittings}) > 1:
+    if len({each.commit for each in invocations}) > 1:
         yield "The results come from more than one commit of lads."
-    if any(each.settings != sittings[0].settings for each in sittings):
+    if any(each.settings != invocations[0].settings for each in invocations):
         yield "The logs were run with different settings."
-    if (most := max((each.concurrency for each in sittings), default=1)) > 1:
+    if (most := max((each.concurrency for each in invocations), default=1)) > 1:
         yield f"Up to {most} cases ran at once, which lengthens the seconds of each."
 
 
-def _cells(row: Row, by_group: bool) -> dict[str, str]:
+def _cells(row: MetricsRow, by_group: bool) -> dict[str, str]:
     """A cell of "-" in every row takes its column with it."""
     suggested = [record.score.suggestion for record in row.records if record.score.suggestion]
     return {
@@ -165,7 +167,7 @@ class Plot:
         return self.scale(x) + self.nudge * min(1, 10 / count) * (series - (count - 1) / 2)
 
 
-def _plots(rows: Sequence[Row]) -> Iterator[Plot]:
+def _plots(rows: Sequence[MetricsRow]) -> Iterator[Plot]:
     by_size, by_tokens, no_model = defaultdict(list), {}, None
     for row in rows:
         size, right, tokens = row.records[0].billions, row.metrics["right"], row.metrics["tokens a case"]

@@ -22,12 +22,12 @@ from pathlib import Path
 from typing import Any, get_args
 
 from lads._api.settings import Settings, cache_of, read_text
-from lads._api.wiring import Asking, chat_of, escalated
-from lads._bench.arms import Arm, Contender, Setup, Stopwatch, Task, Tier, UsageError
+from lads._api.wiring import ModelOptions, chat_of, escalated
+from lads._bench.arms import Arm, BenchTask, ModelSpec, Setup, Stopwatch, Tier, UsageError
 from lads._bench.incidents import incident_tasks
 from lads._bench.intents import intent_tasks
 from lads._bench.live import live_tasks
-from lads._bench.log import NO_MODEL, Exchange, Key, Record, RunLog, Score, Sitting
+from lads._bench.log import NO_MODEL, Exchange, Invocation, Key, Record, RunLog, Score
 from lads._clients.cache import bundled
 from lads._clients.chat import Chat, ChatClient, Message, Reply
 from lads._clients.kube_tools import Kubectl
@@ -42,7 +42,7 @@ _OWN_SUITES = ("cases", "starter", "intents", "live")
 _BEARING_ON_SCORES = {"verify", "max_attempts", "timeout", "kubernetes_version", "shots", "policy"}
 
 
-def read_suites(names: Sequence[str]) -> list[Task]:
+def read_suites(names: Sequence[str]) -> list[BenchTask]:
     """A bare name is one of lads' own suites, and anything else a folder.
 
     A clone has all the incidents, as `cases`. An installed lads has one set of them, as `starter`.
@@ -65,7 +65,7 @@ def _folder(name: str) -> Path:
     return folder.resolve()
 
 
-def _suite(folder: Path) -> Sequence[Task]:
+def _suite(folder: Path) -> Sequence[BenchTask]:
     tasks = incident_tasks(folder) or intent_tasks(folder) or live_tasks(folder)
     if not tasks:
         raise InputError(f"{folder} holds no cases. A case is a folder with case.json, incident.json and repo/")
@@ -92,10 +92,10 @@ def read_reports(file: Path | None) -> Reports:
     return reports
 
 
-def chosen(tasks: Sequence[Task], patterns: Sequence[str], among: Reports | None) -> list[Task]:
+def chosen(tasks: Sequence[BenchTask], patterns: Sequence[str], among: Reports | None) -> list[BenchTask]:
     """A pattern is a glob over the names of cases, a group, or a set such as `set-7`."""
 
-    def matches(task: Task, pattern: str) -> bool:
+    def matches(task: BenchTask, pattern: str) -> bool:
         return fnmatchcase(task.name, pattern) or pattern in (task.group, f"set-{task.set_number}")
 
     tasks = [task for task in tasks if among is None or task.name in among]
@@ -107,7 +107,7 @@ def chosen(tasks: Sequence[Task], patterns: Sequence[str], among: Reports | None
     return [task for task in tasks if not wanted or any(matches(task, pattern) for pattern in wanted)]
 
 
-def shard_of(tasks: Sequence[Task], shard: str) -> Sequence[Task]:
+def shard_of(tasks: Sequence[BenchTask], shard: str) -> Sequence[BenchTask]:
     """Shard n is shard 0, so that they may be counted from 1, or from 0 as an Indexed Job does."""
     found = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", shard)
     index, count = map(int, found.groups()) if found else (0, 0)
@@ -118,26 +118,28 @@ def shard_of(tasks: Sequence[Task], shard: str) -> Sequence[Task]:
 
 @dataclass(frozen=True)
 class Job:
-    """`contender` is None in the arm that has no model, which runs once however many models there are."""
+    """`spec` is None in the arm that has no model, which runs once however many models there are."""
 
-    task: Task
-    contender: Contender | None
+    task: BenchTask
+    spec: ModelSpec | None
     arm: Arm
     report: str | None
 
     @property
     def key(self) -> Key:
-        return self.task.suite, self.task.name, self.contender.title if self.contender else NO_MODEL, self.arm.name
+        return self.task.suite, self.task.name, self.spec.title if self.spec else NO_MODEL, self.arm.name
 
 
-def jobs_of(tasks: Sequence[Task], contenders: Sequence[Contender], arms: Sequence[Arm], reports: Reports) -> list[Job]:
+def jobs_of(
+    tasks: Sequence[BenchTask], models: Sequence[ModelSpec], arms: Sequence[Arm], reports: Reports
+) -> list[Job]:
     """Arm by arm, so that no arm finds its prompt in the server's prefix cache, left there by the one before."""
     jobs = (
-        Job(task, contender, arm, reports.get(task.name, {}).get(arm.report or ""))
-        for contender in (None, *contenders)
+        Job(task, spec, arm, reports.get(task.name, {}).get(arm.report or ""))
+        for spec in (None, *models)
         for arm in arms
         for task in tasks
-        if arm.model == bool(contender) and task.takes(arm)
+        if arm.model == bool(spec) and task.takes(arm)
     )
     return [job for job in jobs if job.arm.report is None or job.report is not None]
 
@@ -212,15 +214,15 @@ class Runner:
     settings: Settings
     log: RunLog
     judge: Kubectl | None
-    larger: Contender | None = None
+    larger: ModelSpec | None = None
     concurrency: int = 1
     replay: bool = True
     progress: Progress = silent
     detail: Progress = silent
 
-    def run(self, jobs: Sequence[Job], contenders: Sequence[Contender]) -> None:
+    def run(self, jobs: Sequence[Job], models: Sequence[ModelSpec]) -> None:
         """One model is up at a time. A job that ended in an error is tried again."""
-        self.log.begin(self._sitting(contenders))
+        self.log.begin(self._invocation(models))
         done = {record.key for record in self.log.run.records if record.score.verdict != "error"}
         left = [job for job in jobs if job.key not in done]
         if len(left) < len(jobs):
@@ -233,31 +235,31 @@ class Runner:
             told = f"{record.case}, {record.model}, {record.arm}: {record.score.verdict}. {record.score.why}"
             self.progress(f"[{next(count)}/{len(jobs)}] {told[:240].rstrip('. ')}")
 
-        for contender, batch in itertools.groupby(left, lambda job: job.contender):
+        for spec, batch in itertools.groupby(left, lambda job: job.spec):
             with ExitStack() as stack:
-                model = self._model(contender, self.settings, stack)
+                model = self._model(spec, self.settings, stack)
                 larger = self._model(self.larger, escalated(self.settings), stack)
                 pool = ThreadPoolExecutor(self.concurrency)
                 stack.callback(pool.shutdown, cancel_futures=True)
                 # One job at a time runs in this thread, where an interrupt stops it at once.
                 list((map if self.concurrency == 1 else pool.map)(functools.partial(work, model, larger), batch))
 
-    def _model(self, contender: Contender | None, settings: Settings, stack: ExitStack) -> _SharedModel:
+    def _model(self, spec: ModelSpec | None, settings: Settings, stack: ExitStack) -> _SharedModel:
         def connect() -> Chat:
             chat = chat_of(own, cache, stack)
             if own.base_url and isinstance(chat, ChatClient):
                 chat.require_reachable()
             return chat
 
-        own, cache = contender.applied_to(settings) if contender else settings, cache_of(settings, self.progress)
+        own, cache = spec.applied_to(settings) if spec else settings, cache_of(settings, self.progress)
         replies = cache.folder("replies", "v1") if self.replay else None
-        return _SharedModel(connect, contender.place if contender else "", replies)
+        return _SharedModel(connect, spec.place if spec else "", replies)
 
     def _attempt(self, job: Job, chat: _MeteredChat, larger: _MeteredChat) -> Record:
-        contender = job.contender
-        settings = job.arm.applied_to(contender.applied_to(self.settings) if contender else self.settings)
-        asking = Asking(techniques=job.arm.techniques, connect=lambda: chat, connect_larger=lambda: larger)
-        setup = Setup(settings, asking, job.arm, self.judge, job.report, self.detail)
+        spec = job.spec
+        settings = job.arm.applied_to(spec.applied_to(self.settings) if spec else self.settings)
+        model_options = ModelOptions(techniques=job.arm.techniques, connect=lambda: chat, connect_larger=lambda: larger)
+        setup = Setup(settings, model_options, job.arm, self.judge, job.report, self.detail)
         try:
             score = job.task.attempt(setup)
         except UsageError:
@@ -270,7 +272,7 @@ class Runner:
         exchanges = (*chat.exchanges, *larger.exchanges)
         worked = max(setup.stopwatch.seconds - chat.waiting.seconds - larger.waiting.seconds, 0)
         seconds = None if any(each.replayed for each in exchanges) else round(worked, 2)
-        costs = [contender.cost(chat.exchanges, seconds) if contender else None]
+        costs = [spec.cost(chat.exchanges, seconds) if spec else None]
         costs += [self.larger.cost(larger.exchanges, seconds)] if self.larger and larger.exchanges else []
         suite, case, title, arm = job.key
         return Record(
@@ -280,24 +282,24 @@ class Runner:
             expect=job.task.expect,
             model=title,
             arm=arm,
-            billions=contender.billions if contender else None,
+            billions=spec.billions if spec else None,
             score=score,
             seconds=seconds,
             cost=None if set(costs) == {None} else sum(cost or 0 for cost in costs),
             exchanges=exchanges,
         )
 
-    def _sitting(self, contenders: Sequence[Contender]) -> Sitting:
+    def _invocation(self, models: Sequence[ModelSpec]) -> Invocation:
         """What a reader of the log needs to repeat the run."""
         settings = self.settings.model_dump(mode="json", include=_BEARING_ON_SCORES)
         settings["escalate_to"] = self.larger and f"{self.larger.title} ({self.larger.place})"
         settings["judge"] = "cluster" if self.judge else "static"
-        return Sitting(
+        return Invocation(
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             version=distribution("lads").version,
             commit=_own_commit(),
             machine=_machine(self.settings.threads),
-            models={each.title: each.place for each in contenders},
+            models={each.title: each.place for each in models},
             concurrency=self.concurrency,
             settings=settings,
         )

@@ -14,7 +14,7 @@ from lads._values.errors import InputError, ServiceError
 from lads._values.runtime import silent
 
 if TYPE_CHECKING:
-    from lads._bench.report import Report
+    from lads._bench.report import BenchReport
 
 app = Typer(help="Compare models and techniques on cases with known answers.", no_args_is_help=True)
 _LOG = Path("lads-bench.jsonl")
@@ -43,9 +43,9 @@ def run(
     """Try each case with each model in each arm, and judge the answers."""
     from lads._api.settings import cache_of
     from lads._api.wiring import escalated, require_consistent
-    from lads._bench.arms import arms_named, contenders_named
+    from lads._bench.arms import arms_named, model_specs_named
     from lads._bench.log import open_log
-    from lads._bench.report import Report
+    from lads._bench.report import BenchReport
     from lads._bench.run import Runner, chosen, jobs_of, read_reports, read_suites, shard_of
     from lads._clients.kube_tools import kubectl_for
 
@@ -53,12 +53,12 @@ def run(
     require_consistent(settings)
     switched = ["no-model"] if settings.no_model else ["no-candidates"] if settings.no_candidates else []
     arms = arms_named([*(arm or ()), *switched] or ["lads"])
-    contenders = contenders_named(model or (), settings) if any(each.model for each in arms) else []
-    larger = contenders_named([settings.escalate_to], escalated(settings))[0] if settings.escalate_to else None
+    models = model_specs_named(model or (), settings) if any(each.model for each in arms) else []
+    larger = model_specs_named([settings.escalate_to], escalated(settings))[0] if settings.escalate_to else None
     tasks = chosen(read_suites(suites or ()), case or (), tiers if subset else None)
-    if not jobs_of(tasks, contenders, arms, tiers):
+    if not jobs_of(tasks, models, arms, tiers):
         raise InputError("these arms apply to none of these cases. The arms of `reports` need --reports FILE")
-    jobs = jobs_of(shard_of(tasks, shard), contenders, arms, tiers)
+    jobs = jobs_of(shard_of(tasks, shard), models, arms, tiers)
     with ExitStack() as stack:
         downloads = cache_of(settings, progress)
         kubectl = stack.enter_context(kubectl_for(downloads, judge, settings.kubeconfig)) if judge else None
@@ -66,8 +66,8 @@ def run(
         runner = Runner(
             settings, opened, kubectl, larger, concurrency, cache, progress, progress if verbose else silent
         )
-        runner.run(jobs, contenders)
-    _print(Report(opened.run), output)
+        runner.run(jobs, models)
+    _print(BenchReport(opened.run), output)
     if any(opened.run.latest[job.key].score.verdict == "error" for job in jobs):
         progress("Some cases ended in an error. The same command tries those again")
         raise Exit(ServiceError.exit_code)
@@ -84,12 +84,12 @@ def report(
 ) -> None:
     """Print a run's table, and write its page."""
     from lads._bench.log import read_run
-    from lads._bench.report import Report
+    from lads._bench.report import BenchReport
 
     if max_regressions is not None and not compare:
         raise InputError("--max-regressions needs an earlier run. Name its log with --compare")
     logs = logs or [_LOG]
-    made = Report(read_run(logs), read_run(compare) if compare else None)
+    made = BenchReport(read_run(logs), read_run(compare) if compare else None)
     page = html or (logs[0] / "report.html" if logs[0].is_dir() else logs[0].with_suffix(".html"))
     if page.suffix == ".jsonl" or page.resolve() in {log.resolve() for log in (*logs, *(compare or ()))}:
         raise InputError(f"the page would be written over the log {page}. Name another file with --html")
@@ -104,7 +104,7 @@ def report(
         raise Exit(1)
 
 
-def _print(made: "Report", output: str, *, by_group: bool = False) -> None:
+def _print(made: "BenchReport", output: str, *, by_group: bool = False) -> None:
     if output == "json":
         terminal.print_json(made.to_dict())
     else:

@@ -18,8 +18,8 @@ from lads._values.errors import InputError
 from lads._values.objects import Json, Ref
 
 if TYPE_CHECKING:
-    from lads._api.check import NotChecked, Report
-    from lads._api.scan import Scan
+    from lads._api.check import NotChecked, StaticReport
+    from lads._api.scan import ScanReport
 
 _IGNORED = {"excluded": "in excluded files", "comments": "by comments", "baseline": "by the baseline"}
 _SCAN_EXIT_CODES = {"healthy": 0, "unresolved": 1, "abstained": 3}
@@ -61,7 +61,7 @@ def check(
     raise Exit(int(not write_baseline and report.fails(strict)))
 
 
-def _print_text(report: "Report") -> None:
+def _print_text(report: "StaticReport") -> None:
     out = Printer()
     for each in report.findings:
         out.line(f"{_joined(each.file and _from_here(report, each.place), each.target, each.summary)} [{each.fault}]")
@@ -76,7 +76,7 @@ def _print_text(report: "Report") -> None:
     out.line(_summary(report))
 
 
-def _print_json(report: "Report") -> None:
+def _print_json(report: "StaticReport") -> None:
     document = {
         "schema": 1,
         "findings": [asdict(each) | {"file": each.file and _from_here(report, each.file)} for each in report.findings],
@@ -88,7 +88,7 @@ def _print_json(report: "Report") -> None:
     terminal.print_json(document)
 
 
-def _print_sarif(report: "Report") -> None:
+def _print_sarif(report: "StaticReport") -> None:
     from importlib.metadata import version
 
     def location(file: str, line: int) -> Json:
@@ -117,7 +117,7 @@ def _print_sarif(report: "Report") -> None:
     terminal.print_json({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
 
 
-def _print_github(report: "Report") -> None:
+def _print_github(report: "StaticReport") -> None:
     """Every line is a workflow command, so no text from a manifest can start one."""
 
     def escaped(text: str) -> str:
@@ -137,11 +137,11 @@ def _print_github(report: "Report") -> None:
     command("notice", _summary(report), title="lads check")
 
 
-def _from_here(report: "Report", file: str) -> str:
+def _from_here(report: "StaticReport", file: str) -> str:
     return os.path.relpath(report.root / file)
 
 
-def _not_checked(report: "Report") -> Iterator[str]:
+def _not_checked(report: "StaticReport") -> Iterator[str]:
     """One line for each reason."""
     groups: dict[str, list[NotChecked]] = {}
     for each in report.unchecked:
@@ -151,7 +151,7 @@ def _not_checked(report: "Report") -> Iterator[str]:
         yield f"{_listed(names, 3)}: {why}"
 
 
-def _summary(report: "Report") -> str:
+def _summary(report: "StaticReport") -> str:
     if not (report.checks or report.unchecked):
         return "No object depends on these files."
     checked = f"{report.checked} of " * (report.checked < report.objects) + _counted(report.objects, "object")
@@ -181,7 +181,7 @@ def scan(
     raise Exit(_SCAN_EXIT_CODES[result.outcome])
 
 
-def _scan_document(result: "Scan") -> Json:
+def _scan_document(result: "ScanReport") -> Json:
     def place(ref: Ref) -> Json:
         return {"target": str(ref), "namespace": ref.namespace}
 
@@ -198,7 +198,7 @@ def _scan_document(result: "Scan") -> Json:
     return {"schema": 1, "outcome": result.outcome, "findings": findings, "starting": starting, "not_seen": not_seen}
 
 
-def _print_scan(result: "Scan", out: Printer) -> None:
+def _print_scan(result: "ScanReport", out: Printer) -> None:
     def names(refs: Sequence[Ref], home: str) -> str:
         return _listed([str(ref) if ref.namespace in (home, "") else f"{ref} in {ref.namespace}" for ref in refs], 8)
 

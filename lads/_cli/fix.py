@@ -54,11 +54,11 @@ def fix(
     show_prompt: options.ShowPrompt = False,
 ) -> None:
     """Find the cause of an incident, and the smallest edit that cures it."""
-    from lads._agent.fix import Trail
-    from lads._api.apply import Apply
+    from lads._agent.fix import RunDetails
+    from lads._api.apply import ApplyTarget
     from lads._api.fix import changes_of, fix_incident, keep_as_shot, report_page
     from lads._api.intake import read_input
-    from lads._api.wiring import Asking
+    from lads._api.wiring import ModelOptions
     from lads._clients.cluster import Cluster
 
     if yes and not apply:
@@ -70,7 +70,7 @@ def fix(
     live = live or apply  # A report may be old. What is about to be changed is read afresh.
     given = read_input(flags.settings, target, incident, live, namespace, repo, progress)
     cluster = Cluster.connect(apply, given.settings.kubeconfig, writable=True) if apply else None
-    trails: list[Trail] = []
+    runs: list[RunDetails] = []
     dialogue = _Dialogue(has_model=not given.settings.no_model)
     is_at_a_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
     result = fix_incident(
@@ -83,14 +83,14 @@ def fix(
         steer=dialogue.decide if output == "text" and not yes and is_at_a_terminal else None,
         live=given.live,
         progress=progress,
-        asking=Asking(terminal.verbatim if show_prompt else silent),
-        follow=trails.append,
+        model_options=ModelOptions(terminal.verbatim if show_prompt else silent),
+        on_details=runs.append,
         crds=crds or (),
-        apply=Apply(cluster, partial(_confirm, f"To change on '{apply}':", yes)) if cluster else None,
+        apply=ApplyTarget(cluster, partial(_confirm, f"To change on '{apply}':", yes)) if cluster else None,
     )
     if learn and result.outcome == "fixed" and result.proof == "recovered":
         try:
-            progress(f"Kept as a shot: {keep_as_shot(result, trails[0], learn)}")
+            progress(f"Kept as a shot: {keep_as_shot(result, runs[0], learn)}")
         except InputError as error:  # the fix stands without it
             progress(f"No shot was kept: {error}")
     if output == "json":
@@ -105,11 +105,11 @@ def fix(
         from lads._deliver.apply.commands import playbook, script
 
         export = {"patch": script, "ansible": playbook}.get(output)
-        terminal.print_bytes(export(changes_of(*trails) if trails else [], live) if export else result.diff)
+        terminal.print_bytes(export(changes_of(*runs) if runs else [], live) if export else result.diff)
         reasons = [each.reason for each in result.findings if each.outcome != "fixed"]
         progress(": ".join((f"The outcome is {result.outcome}", *reasons[:1])))
     if report:
-        report.write_text(report_page(given.incident, result, next(iter(trails), None), hint or ()), encoding="utf-8")
+        report.write_text(report_page(given.incident, result, next(iter(runs), None), hint or ()), encoding="utf-8")
         progress(f"Wrote {report}")
     raise Exit(result.exit_code)
 

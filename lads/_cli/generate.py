@@ -36,15 +36,17 @@ def generate(
     show_prompt: options.ShowPrompt = False,
 ) -> None:
     """Write Helm values or manifests from an intent, and check that they meet it."""
-    from lads._api.generating import Order, generate
-    from lads._api.wiring import Asking
+    from lads._api.generate import GenerateArguments, generate
+    from lads._api.wiring import ModelOptions
     from lads._clients.cluster import Cluster
 
-    order = Order(intent, chart, values, system or "", out, namespace, crds or (), budget, prices, repo, source, accept)
+    order = GenerateArguments(
+        intent, chart, values, system or "", out, namespace, crds or (), budget, prices, repo, source, accept
+    )
     settings = flags.settings(repo)
     cluster = Cluster.connect(live, settings.kubeconfig, writable=False) if live else None
-    asking = Asking(terminal.verbatim if show_prompt else silent)
-    result = generate(order, settings, live=cluster, progress=terminal.progress, asking=asking)
+    model_options = ModelOptions(terminal.verbatim if show_prompt else silent)
+    result = generate(order, settings, live=cluster, progress=terminal.progress, model_options=model_options)
     if output == "json":
         terminal.print_json(result.to_dict())
     else:

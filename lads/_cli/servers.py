@@ -31,7 +31,7 @@ def serve(
 ) -> None:
     """Run the bot: alerts come in on /webhook, and one pull request goes out for each cause."""
     from lads._api.pulls import PullSettings
-    from lads._clients.git import Origin, origin_of
+    from lads._clients.git import GitOrigin, origin_of
     from lads._deliver.bot import server
     from lads._deliver.bot.web import ServeSettings
 
@@ -40,7 +40,7 @@ def serve(
     if repo:
         origin = origin_of(repo)
     elif own.repo_url:
-        origin = Origin(own.repo_url, own.repo_folder.strip("/"))
+        origin = GitOrigin(own.repo_url, own.repo_folder.strip("/"))
     else:
         raise InputError("name the repository with --repo-url URL, or a checkout of it with --repo DIR")
     server.serve(own, pulls, flags.settings, origin)
@@ -59,14 +59,14 @@ def mcp(
     if repo and not repo.is_dir():
         raise InputError(f"--repo {repo}: no such folder")
 
-    from lads._deliver.mcp.server import Powers, serve
+    from lads._deliver.mcp.server import Permissions, serve
 
     def settings() -> "Settings":
         loaded = flags.settings(repo)
         is_for_pods = flags.given["trial"] and "verify" not in loaded.model_fields_set
         return loaded.model_copy(update={"verify": "run"}) if is_for_pods else loaded
 
-    serve(Powers(repo, live, write), settings)
+    serve(Permissions(repo, live, write), settings)
 
 
 @with_flags("model", "offline")

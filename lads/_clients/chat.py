@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 
 from lads._clients.model_server import (
     ContextOverflowError,
-    Endpoint,
+    ModelEndpoint,
     ModelServer,
     RefusedError,
     UnauthorizedError,
@@ -83,7 +83,7 @@ class Chat(Protocol):
 
 
 @dataclass(frozen=True)
-class Request:
+class ChatRequest:
     model: str
     messages: Sequence[Message] = ()
     schema: Json | None = None
@@ -117,7 +117,7 @@ class _Facts:
 class ChatClient:
     """Holds no connection, so it needs no closing and threads may share it. `deadline` limits its look-ups."""
 
-    def __init__(self, endpoint: Endpoint, deadline: Deadline | None = None) -> None:
+    def __init__(self, endpoint: ModelEndpoint, deadline: Deadline | None = None) -> None:
         self._endpoint, self._deadline = endpoint, deadline or Deadline()
         self._server = ModelServer(endpoint)
 
@@ -208,7 +208,7 @@ class ChatClient:
 
     def _request(
         self, dialect: Dialect, messages: Sequence[Message], schema: Json | None, max_tokens: int, temperature: float
-    ) -> Request:
+    ) -> ChatRequest:
         form, options = dialect.forms[0], {"temperature": temperature}
         if not self._server.provider:
             options |= ({} if temperature else {"seed": 0}) | ({} if self.is_large else _NO_THINKING)
@@ -226,7 +226,7 @@ class ChatClient:
             schema = portable_schema(schema, lengths=bool(self._facts.runtime))
         taken = {name: value for name, value in options.items() if name not in dialect.refused}
         room = self._room(dialect, messages, max_tokens)
-        return Request(self._endpoint.model or self.model, messages, schema, form, room, dialect.limit, taken)
+        return ChatRequest(self._endpoint.model or self.model, messages, schema, form, room, dialect.limit, taken)
 
     def _room(self, dialect: Dialect, messages: Sequence[Message], max_tokens: int) -> int:
         free = self.context_tokens - _length(messages) // _CHARACTERS_A_TOKEN
@@ -274,7 +274,7 @@ class ChatClient:
         return _Facts()
 
 
-def _mended(dialect: Dialect, request: Request, error: ServiceError, answer_tokens: int) -> Dialect | None:
+def _mended(dialect: Dialect, request: ChatRequest, error: ServiceError, answer_tokens: int) -> Dialect | None:
     """The dialect without what the server's complaint names."""
     said = str(error).partition(": ")[2]  # less the server's address
     if _OUT_OF_ROOM.search(said):
@@ -294,7 +294,7 @@ def _mended(dialect: Dialect, request: Request, error: ServiceError, answer_toke
     return None
 
 
-def _plainer(dialect: Dialect, request: Request) -> Dialect | None:
+def _plainer(dialect: Dialect, request: ChatRequest) -> Dialect | None:
     """For a complaint that names nothing: first no option, then no schema."""
     if request.options:
         return replace(dialect, refused=dialect.refused.union(request.options))

@@ -10,9 +10,9 @@ from dataclasses import replace
 from typing import Any
 
 from lads._clients.cache import Cache
-from lads._clients.chat import ANSWER_SECONDS, ChatClient, Dialect, Message, Reply, Request
+from lads._clients.chat import ANSWER_SECONDS, ChatClient, ChatRequest, Dialect, Message, Reply
 from lads._clients.llama_server import ON_ONE_LINE, PREFIXES, SECONDS_BETWEEN_REPORTS, forget_old
-from lads._clients.model_server import Endpoint
+from lads._clients.model_server import ModelEndpoint
 from lads._values.errors import ServiceError
 from lads._values.objects import Json, lookup
 from lads._values.runtime import Deadline
@@ -21,7 +21,7 @@ _MARK = "\u2042"
 
 
 class EmbeddedChat(ChatClient):
-    def __init__(self, endpoint: Endpoint, cache: Cache) -> None:
+    def __init__(self, endpoint: ModelEndpoint, cache: Cache) -> None:
         super().__init__(endpoint)
         self._cache, self._is_fresh = cache, endpoint.build is not None
 
@@ -42,7 +42,7 @@ class EmbeddedChat(ChatClient):
 
     def _request(
         self, dialect: Dialect, messages: Sequence[Message], schema: Json | None, max_tokens: int, temperature: float
-    ) -> Request:
+    ) -> ChatRequest:
         """Left to itself, the server allows indentation and a code fence, and then hides the fence from its cache."""
         request = super()._request(dialect, messages, schema, max_tokens, temperature)
         if (

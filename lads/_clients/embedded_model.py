@@ -14,7 +14,7 @@ from pathlib import Path
 from lads._clients import hub, llama_server
 from lads._clients.cache import Cache
 from lads._clients.chat import Chat
-from lads._clients.model_server import Endpoint
+from lads._clients.model_server import ModelEndpoint
 from lads._values.errors import InputError, ServiceError
 from lads._values.runtime import Progress
 
@@ -59,7 +59,7 @@ def embedded_model(
     window: int | None = None,
     port: int = 0,
     key: str | None = None,
-) -> Iterator[Endpoint]:
+) -> Iterator[ModelEndpoint]:
     """The server asks for a key, made for this run unless given, so other users of the machine cannot query it."""
     source, key = _source(name), key or secrets.token_urlsafe()
     weights = source.local or _prepare(cache, source, _place(cache, source), _obtain)
@@ -70,7 +70,7 @@ def embedded_model(
             cache, source.name, weights, key=key, port=port, threads=threads, window=window, template=source.template
         ) as url:
             build = f"{weights} {weights.stat().st_mtime_ns} {metadata.version('xllamacpp')}"
-            yield Endpoint(url, source.name, key, build=build)
+            yield ModelEndpoint(url, source.name, key, build=build)
     except llama_server.LoadError as error:
         advice = "Check the file" if source.local else f"Delete {weights} to fetch it again"
         raise ServiceError(f"{error}. {advice}, or name a smaller model if memory is short") from error

@@ -217,7 +217,7 @@ def _download(url: str, *arguments: str) -> None:
 
 
 @dataclass(frozen=True)
-class Origin:
+class GitOrigin:
     """`folder` is where in the repository the sources are. `branch` is the one that the user has checked out."""
 
     url: str = field(repr=False)
@@ -233,7 +233,7 @@ class Commit:
     message: str
 
 
-def origin_of(checkout: Path, *, or_itself: bool = False) -> Origin:
+def origin_of(checkout: Path, *, or_itself: bool = False) -> GitOrigin:
     """Only reads the checkout. With `or_itself`, one that has no origin stands for it."""
     try:
         top, folder = _git(checkout, "rev-parse", "--show-toplevel", "--show-prefix").split("\n")[:2]
@@ -243,7 +243,7 @@ def origin_of(checkout: Path, *, or_itself: bool = False) -> Origin:
         raise InputError(f"--repo {checkout} must be a Git checkout with a remote named origin: {error}") from error
     is_remote = is_git_url(url) or ":" in url.partition("/")[0]
     branch = _git(checkout, "branch", "--show-current").strip()
-    return Origin(url if is_remote else str(Path(top, url)), folder.rstrip("/"), branch)
+    return GitOrigin(url if is_remote else str(Path(top, url)), folder.rstrip("/"), branch)
 
 
 class Clone:
@@ -253,7 +253,7 @@ class Clone:
     """
 
     def __init__(
-        self, path: Path, origin: Origin, login: Callable[[], tuple[str, str]] | None, ca_file: Path | None = None
+        self, path: Path, origin: GitOrigin, login: Callable[[], tuple[str, str]] | None, ca_file: Path | None = None
     ) -> None:
         """`login` gives a user and a password, which may change. One in the origin's address wins."""
         self.path, self.origin = path, origin

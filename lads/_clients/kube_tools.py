@@ -152,7 +152,7 @@ def _complaints(entry: Json) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Ended:
+class KubectlResult:
     ok: bool
     output: str
     errors: str
@@ -170,7 +170,7 @@ class Kubectl:
     context: str
     kubeconfig: Path
 
-    def run(self, *arguments: str, given: str = "") -> Ended:
+    def run(self, *arguments: str, given: str = "") -> KubectlResult:
         """A kubectl that hangs or is killed has given no answer, and must not pass for one that said no."""
         ended = self._run([str(self.program), *arguments], {}, _KUBECTL_SECONDS, given)
         if ended.was_stopped:
@@ -183,13 +183,13 @@ class Kubectl:
             raise ServiceError(f"kubectl failed on the cluster '{self.context}': {ended.errors.strip()[-400:]}")
         return ended.output
 
-    def script(self, text: str, variables: Mapping[str, str], seconds: float) -> Ended:
+    def script(self, text: str, variables: Mapping[str, str], seconds: float) -> KubectlResult:
         """A Bash script, which stops at its first failure."""
         with tempfile.TemporaryDirectory(prefix="lads-check-") as folder:
             Path(folder, "check.sh").write_text(text, encoding="utf-8")
             return self._run(["bash", "-eo", "pipefail", f"{folder}/check.sh"], variables, seconds)
 
-    def _run(self, argv: Sequence[str], variables: Mapping[str, str], seconds: float, given: str = "") -> Ended:
+    def _run(self, argv: Sequence[str], variables: Mapping[str, str], seconds: float, given: str = "") -> KubectlResult:
         path = os.pathsep.join((*os.get_exec_path(), str(self.program.parent)))
         env = {**environment_without("LADS_"), **variables, "PATH": path, "KUBECONFIG": str(self.kubeconfig)}
         # Files and not pipes: a child that a script leaves behind would hold a pipe open for ever.
@@ -197,11 +197,11 @@ class Kubectl:
             try:
                 code = run_program(argv, seconds, given.encode(), env=env, stdout=output, stderr=errors).returncode
             except TimedOutError:
-                return Ended(False, "", f"it did not finish in {seconds:g} seconds", was_stopped=True)
+                return KubectlResult(False, "", f"it did not finish in {seconds:g} seconds", was_stopped=True)
             output.seek(0)
             errors.seek(0)
             printed, complained = (stream.read().decode(errors="replace") for stream in (output, errors))
-        return Ended(not code, printed, complained, was_stopped=code < 0)
+        return KubectlResult(not code, printed, complained, was_stopped=code < 0)
 
 
 @contextlib.contextmanager

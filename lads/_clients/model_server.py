@@ -60,7 +60,7 @@ class _BusyError(TemporaryError):
 
 
 @dataclass(frozen=True)
-class Endpoint:
+class ModelEndpoint:
     """With no `provider`, the server at `base_url` speaks OpenAI's chat completions. A provider has its own address."""
 
     base_url: str | None
@@ -81,7 +81,7 @@ def split_provider(model: str | None) -> tuple[str | None, str | None]:
 
 
 class ModelServer:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: ModelEndpoint) -> None:
         self.provider = endpoint.provider
         self.url = None if endpoint.base_url is None else _address(endpoint.base_url, self.provider)
         shown = self.url and self.url.copy_with(userinfo=b"", query=None)

@@ -6,7 +6,7 @@ import warnings
 from typing import Any, cast
 
 from lads._clients import IMPORT_LOCK
-from lads._clients.chat import Reply, Request
+from lads._clients.chat import ChatRequest, Reply
 from lads._clients.model_server import SLOW_SECONDS, ModelServer, RefusedError
 from lads._values.errors import InputError, ServiceError, TemporaryError
 from lads._values.runtime import Deadline
@@ -35,10 +35,10 @@ warnings.filterwarnings("ignore", category=UserWarning, module="pydantic_ai")
 
 def known_window(server: ModelServer, model: str) -> int | None:
     """From the library's table of hosted models. It also fails for a missing SDK or key, and sends nothing."""
-    return _model(server, Request(model), _http(server, 1), 1).context_window
+    return _model(server, ChatRequest(model), _http(server, 1), 1).context_window
 
 
-def send(server: ModelServer, request: Request, deadline: Deadline, patience: float) -> Reply:
+def send(server: ModelServer, request: ChatRequest, deadline: Deadline, patience: float) -> Reply:
     seconds, started = deadline.left(patience), time.monotonic()
     try:
         # The library is asynchronous, and the caller's thread may be running an event loop of its own.
@@ -61,7 +61,7 @@ def send(server: ModelServer, request: Request, deadline: Deadline, patience: fl
     return Reply(text, usage.input_tokens, usage.cache_read_tokens, usage.output_tokens, is_cut)
 
 
-async def _exchange(server: ModelServer, request: Request, seconds: float) -> messages.ModelResponse:
+async def _exchange(server: ModelServer, request: ChatRequest, seconds: float) -> messages.ModelResponse:
     history: list[messages.ModelMessage] = [
         messages.ModelResponse([messages.TextPart(each.content or "(nothing)")])
         if each.role == "assistant"
@@ -87,7 +87,7 @@ async def _exchange(server: ModelServer, request: Request, seconds: float) -> me
             )
 
 
-def _parameters(request: Request) -> ModelRequestParameters:
+def _parameters(request: ChatRequest) -> ModelRequestParameters:
     if request.schema is None:
         return ModelRequestParameters()
     if request.form == "tool":
@@ -135,7 +135,7 @@ def _http(server: ModelServer, seconds: float) -> httpx2.AsyncClient:
         raise InputError("a proxy variable is not an http://, https://, socks5:// or socks5h:// address") from error
 
 
-def _model(server: ModelServer, request: Request, http: httpx2.AsyncClient, seconds: float) -> Model:
+def _model(server: ModelServer, request: ChatRequest, http: httpx2.AsyncClient, seconds: float) -> Model:
     if server.provider is None:
         return _compatible(server, request, http)
     if not server.key and server.provider != "bedrock":
@@ -162,7 +162,7 @@ class _LenientModel(OpenAIChatModel):
         return super().validate_completion(response)
 
 
-def _compatible(server: ModelServer, request: Request, http: httpx2.AsyncClient) -> Model:
+def _compatible(server: ModelServer, request: ChatRequest, http: httpx2.AsyncClient) -> Model:
     """A name says nothing of what such a server takes, so the library is told to send just what it is given."""
     assert server.url
     root, query = str(server.url.copy_with(query=None)), dict(server.url.params)

@@ -18,7 +18,7 @@ from lads._evidence.documents import (
 )
 from lads._evidence.incident_file import has_incident_keys, incident_of, is_certain, require_folder
 from lads._evidence.pasted import is_tool_output, read_pasted
-from lads._evidence.payloads import PassedOver, Reading, Report, is_event, is_live, read_live, reader_of
+from lads._evidence.payloads import Complaint, PassedOver, Reading, is_event, is_live, read_live, reader_of
 from lads._kube.names import is_name, is_namespace, presumed_workload
 from lads._sources.tree import Tree, is_yaml
 from lads._values.errors import InputError
@@ -101,7 +101,7 @@ def _of_documents(documents: Sequence[Any], name: str, root: Path, repo: Path | 
         readings = _readings(documents, namespace)
     except InputError as error:
         raise type(error)(f"{name}: {error}") from error
-    incidents = [_incident(each, root, repo) for each in readings if isinstance(each, Report)]
+    incidents = [_incident(each, root, repo) for each in readings if isinstance(each, Complaint)]
     passed_over = (plain(each.why) for each in readings if isinstance(each, PassedOver))
     return Payload(by_workload(incidents), tuple(dict.fromkeys(passed_over)))
 
@@ -160,7 +160,7 @@ def _readings(documents: Sequence[Any], namespace: str) -> list[Reading]:
 
 def _if_well_named(reading: Reading) -> Reading:
     """Labels called `namespace` or `service` need not be about Kubernetes at all."""
-    if isinstance(reading, Report):
+    if isinstance(reading, Complaint):
         if not is_namespace(reading.namespace):
             return PassedOver(f"{reading.namespace[:80]!r} is not the name of a namespace")
         if reading.target and not (is_name(reading.target.name) and reading.target.kind.isalnum()):
@@ -168,7 +168,7 @@ def _if_well_named(reading: Reading) -> Reading:
     return reading
 
 
-def _incident(report: Report, root: Path, repo: Path | None) -> Incident:
+def _incident(report: Complaint, root: Path, repo: Path | None) -> Incident:
     root, words = (repo or root).resolve(), plain(report.words).strip()
     sources = _sources(report.paths, root) if repo else ()
     return Incident(root, sources, report.evidence, words, report.namespace, report.target, report.notes)

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Self
 
 from lads._evidence.documents import essentials, plain, shortened
-from lads._evidence.payloads import Reading, Report, read_evidence
+from lads._evidence.payloads import Complaint, Reading, read_evidence
 from lads._kube.names import is_name, is_namespace, kind_of
 from lads._values.incidents import ChartSource, Event, Evidence, Log, PathSource, Source
 from lads._values.objects import Json, Ref, Resource
@@ -142,7 +142,7 @@ def is_tool_output(text: str) -> bool:
     return bool(_DESCRIBED.search(text) or _APPLIED.search(text))
 
 
-def read_pasted(text: str, namespace: str, structured: _Reader) -> list[Report]:
+def read_pasted(text: str, namespace: str, structured: _Reader) -> list[Complaint]:
     """One report for each target, alike in all else. `structured` reads JSON or YAML, given its namespace."""
     notes: list[str] = []
     text = plain(text)
@@ -155,7 +155,7 @@ def read_pasted(text: str, namespace: str, structured: _Reader) -> list[Report]:
         report
         for each in commands
         for report in _reports(each, each.namespace or home, structured)
-        if isinstance(report, Report) and is_namespace(report.namespace)
+        if isinstance(report, Complaint) and is_namespace(report.namespace)
     ]
     homes = Counter(each.namespace for each in found if each.target) or Counter(each.namespace for each in found)
     home = namespace or next((name for name, _ in homes.most_common(1)), home)
@@ -169,7 +169,9 @@ def read_pasted(text: str, namespace: str, structured: _Reader) -> list[Report]:
     targets = [each.target for each in found if each.target and each.namespace == home and is_name(each.target.name)]
     if not (paths or targets) and _APPLIED.search(text):
         paths = (PathSource("."),)
-    return [Report(home, target, words, evidence, paths, tuple(notes)) for target in dict.fromkeys(targets) or [None]]
+    return [
+        Complaint(home, target, words, evidence, paths, tuple(notes)) for target in dict.fromkeys(targets) or [None]
+    ]
 
 
 def _sources(text: str, commands: Sequence[_Command]) -> tuple[Source, ...]:
@@ -189,10 +191,10 @@ def _reports(command: _Command, namespace: str, structured: _Reader) -> Iterator
         return
     # Somebody pasted it because something is wrong, even if no status shows what.
     for home, ref in _described_objects(command.output):
-        yield Report(home, ref, "", evidence)
+        yield Complaint(home, ref, "", evidence)
 
 
-def _in_tables(text: str, namespace: str) -> Iterator[Report]:
+def _in_tables(text: str, namespace: str) -> Iterator[Complaint]:
     """A row is too little to stand for an object, so it only says which one to look at."""
     for row in _table_rows(text):
         home = row.get("NAMESPACE", namespace)
@@ -200,11 +202,11 @@ def _in_tables(text: str, namespace: str) -> Iterator[Report]:
             kind, _, name = row["OBJECT"].partition("/")
             about = Ref(kind_of(kind), name, home)
             events = (Event(about, row["REASON"], row["MESSAGE"]),)
-            yield Report(home, about if about.kind[:1].isupper() else None, "", Evidence(events=events))
+            yield Complaint(home, about if about.kind[:1].isupper() else None, "", Evidence(events=events))
         elif row.keys() >= {"NAME", "READY", "STATUS", "RESTARTS"}:
             ready, _, wanted = row["READY"].partition("/")
             if row["STATUS"] not in _WELL or (row["STATUS"] == "Running" and ready != wanted):
-                yield Report(home, Ref("Pod", row["NAME"].removeprefix("pod/"), home), "")
+                yield Complaint(home, Ref("Pod", row["NAME"].removeprefix("pod/"), home), "")
 
 
 def _table_rows(text: str) -> Iterator[dict[str, str]]:

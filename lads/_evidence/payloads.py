@@ -38,7 +38,7 @@ _WAITED_IN_VAIN = re.compile(r"health check failed|timeout waiting|timed out wai
 
 
 @dataclass(frozen=True)
-class Report:
+class Complaint:
     """One complaint. `paths` are where the reporter says that the sources are, relative to the repository."""
 
     namespace: str
@@ -56,7 +56,7 @@ class PassedOver:
     why: str
 
 
-Reading = Report | PassedOver
+Reading = Complaint | PassedOver
 
 
 class _Shape(BaseModel):
@@ -133,7 +133,7 @@ def _read_alert(alert: _Alert) -> Iterator[Reading]:
     elif not namespace or name.startswith(("KubeNode", "Kubelet", "Node")):
         yield PassedOver(f"{name} is about no object in a namespace")
     else:
-        yield Report(namespace, _alert_target(labels, namespace), f"{name}: {text}" if text else name)
+        yield Complaint(namespace, _alert_target(labels, namespace), f"{name}: {text}" if text else name)
 
 
 def _alert_target(labels: Mapping[str, str], namespace: str) -> Ref | None:
@@ -179,9 +179,9 @@ def _read_flux_failure(subject: Ref, reason: str, message: str) -> Iterator[Read
     home = release[1] if release else subject.namespace
     targets = [Ref.scoped(kind, name, namespace or home) for kind, namespace, name in _OBJECT.findall(message)]
     for target in targets:
-        yield Report(target.namespace or home, None if target.kind in _FLUX_APPLIERS else target, words, evidence)
+        yield Complaint(target.namespace or home, None if target.kind in _FLUX_APPLIERS else target, words, evidence)
     if not targets:
-        yield Report(home, None, words, evidence)
+        yield Complaint(home, None, words, evidence)
 
 
 class _Health(_Shape):
@@ -231,17 +231,17 @@ def _read_application(document: Json) -> Iterator[Reading]:
     homes = (lookup(body, ("spec", "destination", "namespace")), *(each.namespace for each in status.resources))
     home = str(next(filter(None, homes), "default"))
 
-    def report(resource: _Resource | None, words: str, evidence: Evidence) -> Report:
+    def report(resource: _Resource | None, words: str, evidence: Evidence) -> Complaint:
         if resource is None:
-            return Report(home, None, words, evidence, tuple(map(PathSource, _application_paths(body))))
+            return Complaint(home, None, words, evidence, tuple(map(PathSource, _application_paths(body))))
         namespace = resource.namespace or home
-        return Report(namespace, Ref.scoped(resource.kind, resource.name, namespace), words, evidence)
+        return Complaint(namespace, Ref.scoped(resource.kind, resource.name, namespace), words, evidence)
 
     for resource, message in _sync_failures(status):
         # With no such folder there are no sources to open, and the fault is in the Application.
         if resource is None and "app path does not exist" in message:
             own = Resource.of({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", **body}, "argocd")
-            yield Report(own.ref.namespace, own.ref, f"{title} cannot sync: {message}", Evidence(objects=(own,)))
+            yield Complaint(own.ref.namespace, own.ref, f"{title} cannot sync: {message}", Evidence(objects=(own,)))
             continue
         yield report(resource, f"{title} cannot sync: {message}", _refusal(message))
     sick = [each for each in status.resources if each.health.status == "Degraded"]
@@ -321,7 +321,7 @@ def _read_result(result: _Result) -> Reading:
     words = f"k8sgpt on {target}: {'; '.join(failure.text for failure in result.error)}"
     parent_kind, _, parent_name = result.parent_object.partition("/")
     parent = Ref(kind_of(parent_kind), parent_name, namespace)
-    return Report(namespace, parent if parent_name and Resource(parent, {}).runs_pods else target, words)
+    return Complaint(namespace, parent if parent_name and Resource(parent, {}).runs_pods else target, words)
 
 
 def is_event(document: Json) -> bool:
@@ -360,7 +360,7 @@ def read_evidence(evidence: Evidence) -> Iterator[Reading]:
     homes = {item.ref.namespace for item in evidence.objects} | {event.about.namespace for event in evidence.events}
     near = {home: evidence.within(home) for home in homes}
     for symptom in symptoms(evidence):
-        yield Report(symptom.ref.namespace, symptom.ref, "", near[symptom.ref.namespace])
+        yield Complaint(symptom.ref.namespace, symptom.ref, "", near[symptom.ref.namespace])
     live = {item.ref: item for item in evidence.objects}
     has_pods = {ref.namespace for ref in live if ref.kind == "Pod"}
     judged = {*live, *(root_of(item, live) for item in evidence.objects)}
@@ -372,6 +372,6 @@ def read_evidence(evidence: Evidence) -> Iterator[Reading]:
         if about.kind in _FLUX_APPLIERS:
             yield from _read_flux_failure(about, event.reason, event.message)
         elif about.namespace:
-            yield Report(about.namespace, about, f"{about}: {event.reason}: {event.message}", near[about.namespace])
+            yield Complaint(about.namespace, about, f"{about}: {event.reason}: {event.message}", near[about.namespace])
         else:
             yield PassedOver(f"the warning {event.reason} is about {about}")

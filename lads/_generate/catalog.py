@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 
 from lads._clients.cache import bundled
 from lads._generate.intent import amount_of, as_text, hinted, read_data, says, spelled_out, terms, vocabulary
-from lads._generate.keys import Key, Setting
+from lads._generate.keys import Key, KeySetting
 from lads._values.objects import Json, Resource, dotted, leaves
 from lads._values.results import Check, Violation
 
@@ -188,13 +188,13 @@ class Catalog:
                 counts = [f"{holder}minReplicas", f"{holder}replicas", name]
                 yield Ordering(counts, "replicas must lie within their bounds")
 
-    def gates(self, key: Key) -> Iterator[Setting]:
+    def gates(self, key: Key) -> Iterator[KeySetting]:
         """The switches of the sections that hold the key, each in the position that lets the key work."""
         for length in range(1, len(key.path)):
             for name, position in _GATES.items():
                 gate = self._by_path.get((*key.path[:length], name))
                 if gate and gate.kind == "flag" and gate.path != key.path:
-                    yield Setting(gate, position)
+                    yield KeySetting(gate, position)
                     break
 
     def related_keys(self, text: str) -> list[Key]:

@@ -210,7 +210,7 @@ def cluster_ceilings(objects: Sequence[Resource]) -> Iterator[Ceiling]:
 
 
 @dataclass
-class Judgement:
+class Evaluation:
     """One attempt. `reasons` are by the names of keys, and `objections` say why it was rejected."""
 
     configuration: Configuration = field(default_factory=Configuration)
@@ -235,7 +235,7 @@ class Judgement:
 
 
 @dataclass(frozen=True)
-class Request:
+class GenerateRequest:
     """One run of `generate`, and the judge of its attempts. `surroundings` holds the CRDs, quota and nodes."""
 
     intent: str
@@ -244,20 +244,20 @@ class Request:
     ceilings: Sequence[Ceiling]
     prices: Prices
     deps: Dependencies
-    attempts: list[Judgement] = field(default_factory=list)
+    attempts: list[Evaluation] = field(default_factory=list)
 
-    def judge(self, judgement: Judgement, requirements: Sequence[Requirement]) -> None:
-        """Fills in the judgement of a configuration, and keeps it as an attempt."""
-        workspace, system = self.draft.rendered(judgement.configuration), self.draft.catalog.system
-        self.attempts.append(judgement)
+    def judge(self, evaluation: Evaluation, requirements: Sequence[Requirement]) -> None:
+        """Fills in the evaluation of a configuration, and keeps it as an attempt."""
+        workspace, system = self.draft.rendered(evaluation.configuration), self.draft.catalog.system
+        self.attempts.append(evaluation)
         self.deps.redactor.learn(workspace.objects)
         if workspace.violations:
-            judgement.checks.append(Check("syntax", "failed", workspace.violations[0].message))
-            judgement.objections += [each.message for each in workspace.violations]
+            evaluation.checks.append(Check("syntax", "failed", workspace.violations[0].message))
+            evaluation.objections += [each.message for each in workspace.violations]
             return
-        judgement.objects = workspace.objects
-        self._report(judgement, requirements)
-        if judgement.is_of_use and not judgement.objections:
+        evaluation.objects = workspace.objects
+        self._report(evaluation, requirements)
+        if evaluation.is_of_use and not evaluation.objections:
             found = assess(
                 Verifier(self.surroundings, self.deps),
                 workspace,
@@ -265,14 +265,14 @@ class Request:
                 own_checks=lambda sources: [rules_check(sources.objects, system.name)],
                 to_run=with_load(workspace.objects, system) if self.deps.run else (),
             )
-            judgement.checks, judgement.objections = found.checks, found.objections
-            judgement.failed_running = found.failed_running
+            evaluation.checks, evaluation.objections = found.checks, found.objections
+            evaluation.failed_running = found.failed_running
             if found.observation and (load := _measurement(found.observation.evidence.logs, system)):
-                judgement.measurement = load
-                self._report(judgement, requirements)
-                judgement.failed_running = bool(judgement.objections)
-        if judgement.objections:
-            self.deps.progress(f"Rejected: {judgement.objections[0].splitlines()[0]}")
+                evaluation.measurement = load
+                self._report(evaluation, requirements)
+                evaluation.failed_running = bool(evaluation.objections)
+        if evaluation.objections:
+            self.deps.progress(f"Rejected: {evaluation.objections[0].splitlines()[0]}")
 
     def forbidden(self, changes: Iterable[ValueChange]) -> Iterator[str]:
         """The user may ask for anything. What a model does of its own accord is held to the risk policy."""
@@ -282,22 +282,24 @@ class Request:
             if any(rule.matches(each, "small-model") for each in changes):
                 yield rule.why
 
-    def _report(self, judgement: Judgement, requirements: Sequence[Requirement]) -> None:
-        figures: list[Json] = [{"kind": "Total", "metadata": {"name": "all"}, **totals(judgement.objects, self.prices)}]
-        if load := judgement.measurement:
+    def _report(self, evaluation: Evaluation, requirements: Sequence[Requirement]) -> None:
+        figures: list[Json] = [
+            {"kind": "Total", "metadata": {"name": "all"}, **totals(evaluation.objects, self.prices)}
+        ]
+        if load := evaluation.measurement:
             figures.append({"kind": "Load", "metadata": {"name": "measured"}, **vars(load)})
-        judgement.requirements = [
-            _status(each, judgement.objects, [*map(Resource.of, figures)]) for each in requirements
+        evaluation.requirements = [
+            _status(each, evaluation.objects, [*map(Resource.of, figures)]) for each in requirements
         ]
         for ceiling in self.ceilings:
-            used = ceiling.used(judgement.objects, self.prices)
+            used = ceiling.used(evaluation.objects, self.prices)
             report = RequirementReport(
                 ceiling.text, "met" if used <= ceiling.most else "not met", ceiling.account(used)
             )
-            judgement.requirements.append(report)
-        judgement.is_of_use |= any(each.predicates for each in requirements)
-        unmet = (each for each in judgement.requirements if each.status == "not met")
-        judgement.objections += [f"“{each.text}” is not met: {each.detail}" for each in unmet]
+            evaluation.requirements.append(report)
+        evaluation.is_of_use |= any(each.predicates for each in requirements)
+        unmet = (each for each in evaluation.requirements if each.status == "not met")
+        evaluation.objections += [f"“{each.text}” is not met: {each.detail}" for each in unmet]
 
 
 def _status(requirement: Requirement, objects: Sequence[Resource], figures: Sequence[Resource]) -> RequirementReport:

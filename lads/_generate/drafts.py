@@ -11,16 +11,16 @@ from typing import Any, Literal
 
 from lads._clients.cache import Cache, bundled
 from lads._generate.catalog import Catalog, system_named, system_running
-from lads._generate.keys import Key, Setting, keys_of, keys_of_object, with_settings
+from lads._generate.keys import Key, KeySetting, keys_of, keys_of_object, with_settings
 from lads._kube.pods import containers, pod_labels, spec_path
 from lads._sources.changes import same, with_value
 from lads._sources.helm_charts import Chart, merged
-from lads._sources.splicing import append_document, rewrite
+from lads._sources.splice import append_document, rewrite
 from lads._sources.tree import Tree
 from lads._sources.units import SourceOptions
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_documents import documents, load_documents
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.edits import Edit, FileText, ObjectField
 from lads._values.errors import EditError, InputError
 from lads._values.incidents import ChartSource, InlineSource, PathSource
@@ -41,14 +41,14 @@ _ADDITIONS = {
 class Configuration:
     """One whole answer. Each of `manifests` is a new object, or a patch for the one of that kind and name."""
 
-    settings: Sequence[Setting] = ()
+    settings: Sequence[KeySetting] = ()
     manifests: Sequence[Json] = ()
     edited: Workspace | None = None
     """The repository, with the model's edits to its files."""
 
 
 @dataclass(frozen=True)
-class Scratch:
+class ScratchFolder:
     """Sources are copied to `folder`, since a chart and its values may lie far apart."""
 
     folder: Path
@@ -74,7 +74,7 @@ class Draft(ABC):
 
 
 class ChartDraft(Draft):
-    def __init__(self, chart: Path, values: str, file: str, system: str, scratch: Scratch) -> None:
+    def __init__(self, chart: Path, values: str, file: str, system: str, scratch: ScratchFolder) -> None:
         """`values` is the text of the values file, and `file` its name for messages."""
         *below, own = load_documents(values, file) or [{}]
         if not all(isinstance(each, dict) for each in (*below, own)):
@@ -105,7 +105,7 @@ class ChartDraft(Draft):
         text = _commented(self._spliced(configuration.settings), places)
         return text if text.strip() else "# The chart's defaults meet the intent.\n{}\n"
 
-    def _changes(self, settings: Sequence[Setting]) -> Iterator[tuple[Key, FieldPath, Any]]:
+    def _changes(self, settings: Sequence[KeySetting]) -> Iterator[tuple[Key, FieldPath, Any]]:
         """Helm takes a list or a text whole, so a change inside one is a change to all of it."""
         old = self.catalog.values
         new = with_settings(old, settings)
@@ -115,7 +115,7 @@ class ChartDraft(Draft):
             if not same(lookup(old, path), lookup(new, path)):
                 yield key, path, lookup(new, path)
 
-    def _spliced(self, settings: Sequence[Setting]) -> str:
+    def _spliced(self, settings: Sequence[KeySetting]) -> str:
         own: Json = self._own
         for _, path, value in self._changes(settings):
             own = with_value(own, path, value)
@@ -125,7 +125,7 @@ class ChartDraft(Draft):
 class SystemDraft(ChartDraft):
     """A chart that comes with lads. What the user gets is its rendering, with the model's manifests laid over it."""
 
-    def __init__(self, system: str, scratch: Scratch, values: str = "") -> None:
+    def __init__(self, system: str, scratch: ScratchFolder, values: str = "") -> None:
         charts = bundled("knowledge") / "intents" / "charts"
         (scratch.folder / "chart" / "templates").mkdir(parents=True)
         shutil.copy(charts / "_placement.tpl", scratch.folder / "chart" / "templates")
@@ -153,7 +153,7 @@ class _ObjectsDraft(Draft):
     In its values each object goes by its number, as text.
     """
 
-    def __init__(self, bodies: Json, system: str, scratch: Scratch) -> None:
+    def __init__(self, bodies: Json, system: str, scratch: ScratchFolder) -> None:
         self._bodies = values = bodies
         objects = {number: Resource.of(body) for number, body in bodies.items() if isinstance(body, dict)}
         workloads = [item for item in objects.values() if item.template_path is not None]
@@ -185,7 +185,7 @@ class _ObjectsDraft(Draft):
 class ManifestDraft(_ObjectsDraft):
     form = "manifests"
 
-    def __init__(self, text: str, file: str, system: str, scratch: Scratch) -> None:
+    def __init__(self, text: str, file: str, system: str, scratch: ScratchFolder) -> None:
         super().__init__({str(each.index): each.data() for each in documents(text, file)}, system, scratch)
         self._text, self.start = text, scratch.manifests(text)
 
@@ -212,7 +212,7 @@ class RepoDraft(_ObjectsDraft):
 
     form = "repo"
 
-    def __init__(self, root: Path, source: str, system: str, scratch: Scratch) -> None:
+    def __init__(self, root: Path, source: str, system: str, scratch: ScratchFolder) -> None:
         self.start = Workspace.open(root, [PathSource(source)], scratch.namespace, scratch.cache, scratch.options)
         super().__init__({str(n): item.body for n, item in enumerate(self.start.objects)}, system, scratch)
 

@@ -17,16 +17,16 @@ from lads._agent.edits import with_edits
 from lads._agent.model import Dependencies, Model, Profile, prompt
 from lads._agent.tools import Toolbox
 from lads._generate.catalog import rules_of
-from lads._generate.checks import LOAD, TESTS, TOTAL, Judgement, Predicate, Request, Requirement, totals
+from lads._generate.checks import LOAD, TESTS, TOTAL, Evaluation, GenerateRequest, Predicate, Requirement, totals
 from lads._generate.drafts import MANIFESTS, VALUES, Configuration
 from lads._generate.intent import as_text, terms
-from lads._generate.keys import Key, Setting
+from lads._generate.keys import Key, KeySetting
 from lads._generate.needs import ImpossibleError
-from lads._generate.small_model import Chooser
+from lads._generate.small_model import SettingChooser
 from lads._sources.changes import ValueChange, value_changes
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_documents import load_documents
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.errors import EditError, InputError
 from lads._values.objects import ABSENT, FieldPath, Json, Resource, dotted, lookup
 from lads._values.results import Attempt, CheckReport, Footprint, Generation, RequirementReport, Usage
@@ -47,7 +47,7 @@ _WRITTEN = {
 }
 
 
-def generate(request: Request, *, has_server: bool) -> tuple[Generation, Workspace | None]:
+def generate(request: GenerateRequest, *, has_server: bool) -> tuple[Generation, Workspace | None]:
     """The result, not yet redacted, and the sources as it would leave them. A server costs nothing to start."""
     model, refusal, cut = request.deps.model, "", None
     for each in (model, model.larger) if model and model.larger else (model,):
@@ -58,10 +58,10 @@ def generate(request: Request, *, has_server: bool) -> tuple[Generation, Workspa
             # An intent that code can read whole starts no model. A large one that runs already reads it better.
             is_plain = each is model and not has_server and _is_plain(request)
             if each and not is_plain and each.profile.is_large:
-                writer = _Writer(request, each)
+                writer = _GenerateTask(request, each)
                 cut, refusal = writer.run(), writer.refusal
             else:
-                chooser = Chooser(request, each)
+                chooser = SettingChooser(request, each)
                 chooser.choose()
                 chooser.attempt()
         except ImpossibleError as error:
@@ -69,18 +69,18 @@ def generate(request: Request, *, has_server: bool) -> tuple[Generation, Workspa
     return _outcome(request, refusal, cut)
 
 
-def _is_plain(request: Request) -> bool:
+def _is_plain(request: GenerateRequest) -> bool:
     try:
-        return Chooser(request, None).choose()
+        return SettingChooser(request, None).choose()
     except ImpossibleError:
         return False
 
 
-def _outcome(request: Request, refusal: str, cut: str | None) -> tuple[Generation, Workspace | None]:
+def _outcome(request: GenerateRequest, refusal: str, cut: str | None) -> tuple[Generation, Workspace | None]:
     model = request.deps.model
     passed = [each for each in request.attempts if not each.objections and each.is_of_use]
     best = next((each for each in passed if each.is_whole), passed[-1] if passed and not refusal else None)
-    last = best or (request.attempts or [Judgement()])[-1]
+    last = best or (request.attempts or [Evaluation()])[-1]
     unmet = [each for each in last.requirements if each.status != "met"]
     doubts = "; ".join(f"“{each.text}”: {each.detail.partition('; ')[0]}" for each in unmet)
     hint = "" if model else f". {_NEEDS_A_MODEL}"
@@ -105,8 +105,8 @@ def _outcome(request: Request, refusal: str, cut: str | None) -> tuple[Generatio
     return result, None
 
 
-def _attempt(judgement: Judgement, deps: Dependencies) -> Attempt:
-    written = judgement.configuration
+def _attempt(evaluation: Evaluation, deps: Dependencies) -> Attempt:
+    written = evaluation.configuration
     # Redacting a value beside its key teaches the redactor the secrets that the intent brought.
     values = deps.redactor.redact_data({each.key.name: each.value for each in written.settings})
     edits = (
@@ -114,11 +114,11 @@ def _attempt(judgement: Judgement, deps: Dependencies) -> Attempt:
         *({"op": "patch", "value": deps.redactor.redact_data(each)} for each in written.manifests),
         *({"op": "replace", "file": file} for file in (written.edited.changed_files if written.edited else ())),
     )
-    feedback = "; ".join(dict.fromkeys(judgement.objections or judgement.criticism))
-    return Attempt("", judgement.decided_by, edits, judgement.reasoning, not feedback, feedback)
+    feedback = "; ".join(dict.fromkeys(evaluation.objections or evaluation.criticism))
+    return Attempt("", evaluation.decided_by, edits, evaluation.reasoning, not feedback, feedback)
 
 
-def _with_content(result: Generation, best: Judgement, request: Request) -> Generation:
+def _with_content(result: Generation, best: Evaluation, request: GenerateRequest) -> Generation:
     reasons = {name: request.deps.redactor.redact(why) for name, why in best.reasons.items()}
     content, prices = request.draft.text(best.configuration, reasons), request.prices
     passed = {check.name for check in best.checks if check.status == "passed"}
@@ -133,10 +133,10 @@ def _with_content(result: Generation, best: Judgement, request: Request) -> Gene
     )
 
 
-class _Writer:
+class _GenerateTask:
     """The task of the loop. `refusal` is why the model wrote nothing."""
 
-    def __init__(self, request: Request, model: Model) -> None:
+    def __init__(self, request: GenerateRequest, model: Model) -> None:
         deps = self._deps = request.deps
         self._request, self._model = request, model
         self._draft, self._redactor = request.draft, deps.redactor
@@ -181,18 +181,18 @@ class _Writer:
         if answer["action"] == "refuse":
             self.refusal = answer.get("reason") or answer.get("reasoning") or "the model gave no reason"
             return None
-        judgement = Judgement(decided_by="model-edit", reasoning=answer.get("reasoning", ""))
+        evaluation = Evaluation(decided_by="model-edit", reasoning=answer.get("reasoning", ""))
         try:
             self._read(answer.get("requirements", ()))
-            self._prune(judgement, self._configuration(answer))
-            self._request.judge(judgement, self._requirements)
+            self._prune(evaluation, self._configuration(answer))
+            self._request.judge(evaluation, self._requirements)
         except (EditError, InputError) as error:
-            self._request.attempts.append(replace(judgement, objections=[str(error)]))
+            self._request.attempts.append(replace(evaluation, objections=[str(error)]))
             raise EditError(str(error)) from error
-        judgement.criticism = [] if judgement.objections else self._review(judgement)
-        if not (problems := judgement.objections or judgement.criticism):
+        evaluation.criticism = [] if evaluation.objections else self._review(evaluation)
+        if not (problems := evaluation.objections or evaluation.criticism):
             return None
-        changes = self._changes(judgement.objects) if judgement.objects and judgement.objections else ""
+        changes = self._changes(evaluation.objects) if evaluation.objects and evaluation.objections else ""
         return prompt("generate_feedback", problems=problems, changes=changes)
 
     def _sections(self) -> Iterator[tuple[str, str]]:
@@ -218,7 +218,7 @@ class _Writer:
     def _shot(self) -> str:
         """An answer made from the chart itself, by changing one value and rendering."""
         for key in [key for key in self._draft.catalog.keys.values() if key.kind == "number" and key.default][:4]:
-            setting = Setting(key, key.other_than(key.default))
+            setting = KeySetting(key, key.other_than(key.default))
             changes = value_changes(self._before, self._draft.rendered(Configuration([setting])).objects)
             for change in (each for each in changes if each.new == setting.value):
                 check = {
@@ -264,7 +264,7 @@ class _Writer:
             raise EditError("there are no manifests in the answer")
         old = self._redactor.redact_data(self._draft.catalog.values)
         settings = [
-            Setting(Key(path, "text"), self._restored(value, lookup(old, path)))
+            KeySetting(Key(path, "text"), self._restored(value, lookup(old, path)))
             for document in values
             for path, value in _assignments(document, ())
         ]
@@ -277,7 +277,7 @@ class _Writer:
             raise EditError("a placeholder stands for a secret, and must stay where it is")
         return self._redactor.restore_data(value)
 
-    def _prune(self, judgement: Judgement, configuration: Configuration) -> None:
+    def _prune(self, evaluation: Evaluation, configuration: Configuration) -> None:
         """Drops the settings that change nothing. The reason for each other is a requirement that fails without it."""
         whole = self._draft.rendered(configuration)
         reasons: dict[str, str] = {}
@@ -293,13 +293,13 @@ class _Writer:
                     reasons.setdefault(setting.key.name, each.text)
             if setting.key.name not in reasons and not without.violations:
                 unasked = f"no requirement needs {setting.key.name}, and it is forbidden"
-                judgement.objections += [f"{unasked}: {why}" for why in self._request.forbidden(changes)]
+                evaluation.objections += [f"{unasked}: {why}" for why in self._request.forbidden(changes)]
         if self._draft.form in ("manifests", "repo") and not whole.violations:
             forbidden = self._request.forbidden(self._unasked(whole.objects))
-            judgement.objections += [f"no requirement checks a change that is forbidden: {why}" for why in forbidden]
+            evaluation.objections += [f"no requirement checks a change that is forbidden: {why}" for why in forbidden]
         if self._draft.form in ("system", "new"):
             reasons = {each.text: each.text for each in self._requirements if each.predicates and not each.doubt}
-        judgement.configuration, judgement.reasons = configuration, reasons
+        evaluation.configuration, evaluation.reasons = configuration, reasons
 
     def _unasked(self, objects: Sequence[Resource]) -> Iterator[ValueChange]:
         predicates = [each for requirement in self._requirements for each in requirement.predicates]
@@ -319,26 +319,26 @@ class _Writer:
             )
         )
 
-    def _review(self, judgement: Judgement) -> list[str]:
+    def _review(self, evaluation: Evaluation) -> list[str]:
         """What it finds stays with the attempt as a doubt."""
-        if any(each.status != "met" for each in judgement.requirements):
+        if any(each.status != "met" for each in evaluation.requirements):
             return []
         self._deps.progress("Asking the model for a review")
         predicates = (each for requirement in self._requirements for each in requirement.predicates)
         # What held before the change does not show in its diff.
         held = (each for each in predicates if each.judge(self._before)[0] and each.object not in (LOAD, TOTAL))
-        facts = [each.judge(judgement.objects)[1] for each in held]
+        facts = [each.judge(evaluation.objects)[1] for each in held]
         brief = prompt(
             "generate_review_brief",
             intent=self._intent,
-            objects=", ".join(str(item.ref) for item in judgement.objects[:200]),
-            facts=facts + [f"measured under load: {judgement.measurement}"] * bool(judgement.measurement),
-            changes=_cut(self._changes(judgement.objects), self._model.profile.brief),
+            objects=", ".join(str(item.ref) for item in evaluation.objects[:200]),
+            facts=facts + [f"measured under load: {evaluation.measurement}"] * bool(evaluation.measurement),
+            changes=_cut(self._changes(evaluation.objects), self._model.profile.brief),
         )
         review = _Review(brief)
         failure = loop.run(self._model, review, None, loop.Limits(attempts=2))
         doubts = {"the intent as a whole": f"no review was given: {failure}"} if failure else review.problems
-        judgement.requirements += [RequirementReport(a, "not checkable", b, "model-edit") for a, b in doubts.items()]
+        evaluation.requirements += [RequirementReport(a, "not checkable", b, "model-edit") for a, b in doubts.items()]
         return [f"A reviewer says of “{quote}”: {why}" for quote, why in review.problems.items()]
 
 

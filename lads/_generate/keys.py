@@ -130,11 +130,11 @@ class Key:
             return f"{plain(amount)}s"
         return str(plain(amount)) if self.default and isinstance(self.default, str) else plain(amount)
 
-    def switched(self, on: bool) -> "Setting":
+    def switched(self, on: bool) -> "KeySetting":
         on ^= str(self.path[-1]).startswith("disable")
         if self.form:
-            return Setting(self, self.form.split("/")[not on])
-        return Setting(self, as_text(on) if self.style == "env" else on)
+            return KeySetting(self, self.form.split("/")[not on])
+        return KeySetting(self, as_text(on) if self.style == "env" else on)
 
     def is_named(self, name: str) -> bool:
         is_meant = f".{self.name}".endswith(f".{name}") or self.path[-1] == name
@@ -168,7 +168,7 @@ def _size(amount: float) -> str:
 
 
 @dataclass(frozen=True)
-class Setting:
+class KeySetting:
     key: Key
     value: Any
 
@@ -189,18 +189,18 @@ class Derived:
     plus: float = 0
 
 
-def moved(setting: Setting, old: str, new: str) -> Setting:
+def moved(setting: KeySetting, old: str, new: str) -> KeySetting:
     """The same setting in another part."""
     key, value = setting.key, setting.value
     if not key.name.startswith(f"{old}."):
         return setting
     path = (*new.split("."), *key.path[old.count(".") + 1 :])
     if isinstance(value, Derived):
-        value = replace(value, source=moved(Setting(value.source, None), old, new).key)
-    return Setting(replace(key, path=path, label=new + key.name.removeprefix(old)), value)
+        value = replace(value, source=moved(KeySetting(value.source, None), old, new).key)
+    return KeySetting(replace(key, path=path, label=new + key.name.removeprefix(old)), value)
 
 
-def with_settings(values: Json, settings: Iterable[Setting]) -> Json:
+def with_settings(values: Json, settings: Iterable[KeySetting]) -> Json:
     """A setting that changes nothing is not written, so the old spelling of its value stays."""
     for each in settings:
         values = values if each.is_in(values) else each.key.written(values, each.value)

@@ -20,7 +20,7 @@ from lads._generate.intent import (
     terms,
     vocabulary,
 )
-from lads._generate.keys import Derived, Key, Setting, moved, plain
+from lads._generate.keys import Derived, Key, KeySetting, moved, plain
 from lads._generate.needs import HINTED, OF_AMOUNTS, UNASKED, Need
 from lads._sources.yaml_nodes import unquoted_value
 
@@ -41,7 +41,7 @@ _EFFECTS = ("NoSchedule", "NoExecute", "PreferNoSchedule")
 class Option:
     label: str
     about: str = ""
-    settings: tuple[Setting, ...] = ()
+    settings: tuple[KeySetting, ...] = ()
     score: float = 0
     practice: Practice | None = None
     is_exact: bool = False
@@ -192,23 +192,23 @@ def _is_said(choice: Any, need: Need) -> bool:
 
 
 def _options(key: Key, need: Need, catalog: Catalog, is_exact: bool) -> Iterator[Option]:
-    ways: list[list[Setting]] = []
+    ways: list[list[KeySetting]] = []
     if need.kind:
         ways = [_settings(key, need, catalog)]
     elif key.kind == "flag":
         ways = [[key.switched(not need.is_negated)]]
     elif key.kind == "choice" and not need.is_negated:
-        ways = [[Setting(key, each)] for each in key.choices if _is_said(each, need)]
+        ways = [[KeySetting(key, each)] for each in key.choices if _is_said(each, need)]
     elif key.kind == "text" and is_exact and not need.is_negated:
         # Only "set the log level to trace" leaves no doubt that a word is a value.
         words = re.findall(r"\b(?:to|as|is) (\w(?:[\w./-]*\w)?)$", need.text)
-        ways = [[Setting(key, word)] for word in words if terms(word) - key.terms]
+        ways = [[KeySetting(key, word)] for word in words if terms(word) - key.terms]
     for settings in filter(None, ways):
         label = key.name if need.kind else f"{key.name}={as_text(settings[0].value)}"
         yield Option(label, key.about, _everywhere(key, settings, need, catalog), is_exact=is_exact and len(ways) == 1)
 
 
-def _everywhere(key: Key, settings: Sequence[Setting], need: Need, catalog: Catalog) -> tuple[Setting, ...]:
+def _everywhere(key: Key, settings: Sequence[KeySetting], need: Need, catalog: Catalog) -> tuple[KeySetting, ...]:
     """With the same in each other part that is meant."""
     part = catalog.part_of(key)
     is_spelled_out = need.mention.name.startswith(key.name)
@@ -217,22 +217,22 @@ def _everywhere(key: Key, settings: Sequence[Setting], need: Need, catalog: Cata
     return (*settings, *(moved(setting, part, other) for other in others for setting in settings))
 
 
-def _settings(key: Key, need: Need, catalog: Catalog) -> list[Setting]:
+def _settings(key: Key, need: Need, catalog: Catalog) -> list[KeySetting]:
     """What the need's value becomes in this key, if it can go there at all."""
     if need.kind == "pair":
         return _of_pair(key, need)
     if need.kind == "image":
         return _of_image(key, need.value, catalog)
     if need.kind == "grant":
-        return [Setting(key.below(str(rule), "item"), rule) for rule in need.value if key.path[-1] == "rules"]
+        return [KeySetting(key.below(str(rule), "item"), rule) for rule in need.value if key.path[-1] == "rules"]
     if need.kind == "factor" or need.is_step or (need.kind == "percent" and key.kind in ("bytes", "cpu")):
         return _of_relation(key, need, catalog)
     if _is_for_certificate(key, need):
-        return [Setting(key, [{"secretName": need.value, "hosts": list(need.hosts)}])]
+        return [KeySetting(key, [{"secretName": need.value, "hosts": list(need.hosts)}])]
     if key.kind == "list" and need.kind in _TEXTS:
         return _of_item(key, need, catalog)
     value = _value(key, need)
-    return [] if value is None else [Setting(each, value) for each in key.sided(need.sides)]
+    return [] if value is None else [KeySetting(each, value) for each in key.sided(need.sides)]
 
 
 def _is_for_certificate(key: Key, need: Need) -> bool:
@@ -263,19 +263,19 @@ def _value(key: Key, need: Need) -> Any:
     return key.spelled(value) if fits else None
 
 
-def _of_relation(key: Key, need: Need, catalog: Catalog) -> list[Setting]:
+def _of_relation(key: Key, need: Need, catalog: Catalog) -> list[KeySetting]:
     kinds = ("number",) if need.is_step else ("number", "bytes", "cpu", "seconds")
     if key.kind not in kinds or len(need.sides) == 2:  # "a limit of twice the request", or twice both?
         return []
     if need.kind == "percent":
         limits = catalog.matching("*.resources.limits.memory")
         is_of_memory = key.style != "resource" and key.kind == "bytes" and says("of", need.text)
-        return [Setting(key, Derived(limits[0], need.value / 100))] if limits and is_of_memory else []
+        return [KeySetting(key, Derived(limits[0], need.value / 100))] if limits and is_of_memory else []
     times, plus = (1, need.value) if need.is_step else (need.value, 0)
-    return [Setting(each, Derived(each, times, plus)) for each in key.sided(need.sides)]
+    return [KeySetting(each, Derived(each, times, plus)) for each in key.sided(need.sides)]
 
 
-def _of_item(key: Key, need: Need, catalog: Catalog) -> list[Setting]:
+def _of_item(key: Key, need: Need, catalog: Catalog) -> list[KeySetting]:
     name, first = key.name.lower(), catalog.keys.get(f"{key.name}[0]")
     if any(isinstance(each, dict) for each in key.default or ()) or re.search(r"(tolerations|tls|volumes)$", name):
         return []
@@ -285,40 +285,40 @@ def _of_item(key: Key, need: Need, catalog: Catalog) -> list[Setting]:
         return []
     # A host name or an access mode takes the place of the chart's example, and anything else is one more.
     if need.kind in ("host", "choice"):
-        return [Setting(key, [need.value])]
+        return [KeySetting(key, [need.value])]
     takes_names = name.endswith("pullsecrets") and not ("image.pull" in name and "global.imageRegistry" in catalog.keys)
-    return [Setting(key.below(need.value, "item"), {"name": need.value} if takes_names else need.value)]
+    return [KeySetting(key.below(need.value, "item"), {"name": need.value} if takes_names else need.value)]
 
 
-def _of_image(key: Key, image: str, catalog: Catalog) -> list[Setting]:
+def _of_image(key: Key, image: str, catalog: Catalog) -> list[KeySetting]:
     tag, registry = (catalog.keys.get(f"{key.name.rpartition('.')[0]}.{name}") for name in ("tag", "registry"))
     if key.kind != "text" or key.path[-1] not in ("repository", "image"):
         return []
     if not tag:
-        return [Setting(key, image)] if ":" in image else []
+        return [KeySetting(key, image)] if ":" in image else []
     repository, version = image.rsplit(":", 1) if ":" in image else (image, tag.read(catalog.values))
     host, _, rest = repository.partition("/")
     if registry and rest and re.search(r"[.:]", host):
-        return [Setting(registry, host), Setting(key, rest), Setting(tag, version)]
-    return [Setting(key, repository), Setting(tag, version)]
+        return [KeySetting(registry, host), KeySetting(key, rest), KeySetting(tag, version)]
+    return [KeySetting(key, repository), KeySetting(tag, version)]
 
 
-def _of_pair(key: Key, need: Need) -> list[Setting]:
+def _of_pair(key: Key, need: Need) -> list[KeySetting]:
     name, text = need.mention.name, need.value
     if text and key.is_named(name):
-        return [Setting(each, _typed(key, text)) for each in key.sided(need.sides)]
+        return [KeySetting(each, _typed(key, text)) for each in key.sided(need.sides)]
     if key.holds(name):
-        return [Setting(key.below(name.removeprefix(f"{key.name}.")), text)]
+        return [KeySetting(key.below(name.removeprefix(f"{key.name}.")), text)]
     if key.kind == "env" and text:
-        return [Setting(key.below(name, "env"), text)]
+        return [KeySetting(key.below(name, "env"), text)]
     if key.path[-1] == "tolerations":
         value, _, effect = text.partition(":")
         effect = effect or next((each for each in _EFFECTS if says(each, need.text)), "")
         test = {"operator": "Equal", "value": value} if value else {"operator": "Exists"}
         item = {"key": name, **test} | ({"effect": effect} if effect else {})
-        return [Setting(key.below(name, "item"), item)]
+        return [KeySetting(key.below(name, "item"), item)]
     is_open = key.kind == "map" and not re.search(r"(affinity|context|probe|strategy)$", key.name, re.IGNORECASE)
-    return [Setting(key.below(name), text)] if is_open and text else []
+    return [KeySetting(key.below(name), text)] if is_open and text else []
 
 
 def _typed(key: Key, text: str) -> Any:
@@ -364,7 +364,7 @@ def _last_terms(key: Key) -> frozenset[str]:
     return terms(key.name.rpartition(".")[2]) - vocabulary().neutral
 
 
-def _copied(key: Key, need: Need, catalog: Catalog) -> list[Setting]:
+def _copied(key: Key, need: Need, catalog: Catalog) -> list[KeySetting]:
     """There are none if the key cannot take the value, or has it already."""
     value, name, last = str(need.value), key.name.lower(), _last_terms(key)
     if need.mention.name == "word":
@@ -381,6 +381,6 @@ def _copied(key: Key, need: Need, catalog: Catalog) -> list[Setting]:
     ):
         return []
     if key.kind == "map" and value.startswith("--"):
-        return [Setting(key.below(value.removeprefix("--")), "true")]
+        return [KeySetting(key.below(value.removeprefix("--")), "true")]
     settings = _settings(key, need, catalog)
     return [] if all(each.is_in(catalog.values) for each in settings) else settings

@@ -9,10 +9,10 @@ from enum import IntEnum
 from typing import Any
 
 from lads._generate.catalog import COUNTS, Ordering, Practice
-from lads._generate.checks import Ceiling, Predicate, Prices, Request
+from lads._generate.checks import Ceiling, GenerateRequest, Predicate, Prices
 from lads._generate.drafts import Configuration, Draft
 from lads._generate.intent import amount_of, as_text, is_same
-from lads._generate.keys import Derived, Key, Setting, moved
+from lads._generate.keys import Derived, Key, KeySetting, moved
 from lads._generate.needs import UNASKED, ImpossibleError, Need
 from lads._generate.options import Option
 from lads._sources.changes import ValueChange, value_changes
@@ -29,7 +29,7 @@ _FLOORS = "*.minReplicas|*.autoscaling.minReplicas"
 _DIMENSIONS = {"cpu": r"cpu", "gpu": r"gpu", "bytes": r"memory|storage|size|data\.|env|args"}
 
 
-class Firmness(IntEnum):
+class Priority(IntEnum):
     PREFERRED = 0
     IMPLIED = 1
     """One of several keys that the same words set, such as the request and the limit of "2 CPUs"."""
@@ -37,12 +37,12 @@ class Firmness(IntEnum):
 
 
 @dataclass(frozen=True)
-class Entry:
+class PlanEntry:
     """A `supporting` one is there only to let another work."""
 
-    setting: Setting
+    setting: KeySetting
     need: Need
-    firmness: Firmness
+    priority: Priority
     why: str
     supporting: bool = False
 
@@ -59,11 +59,11 @@ class Plan:
 
     def __init__(self, choices: Mapping[Need, Option], draft: Draft) -> None:
         self._draft, self._catalog = draft, draft.catalog
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, PlanEntry] = {}
         for need, option in choices.items():
-            firmness = Firmness.STATED if len(option.settings) == 1 else Firmness.IMPLIED
+            priority = Priority.STATED if len(option.settings) == 1 else Priority.IMPLIED
             for setting in option.settings:
-                self._put(Entry(setting, need, firmness, need.text))
+                self._put(PlanEntry(setting, need, priority, need.text))
             if option.practice:
                 self._follow(option.practice, need, f"{need.text}: {option.practice.name}")
         self._derive()
@@ -75,7 +75,7 @@ class Plan:
                 self._equalize(need)
 
     @property
-    def settings(self) -> list[Setting]:
+    def settings(self) -> list[KeySetting]:
         return [entry.setting for entry in self.entries.values()]
 
     def value(self, key: Key) -> Any:
@@ -83,10 +83,10 @@ class Plan:
         return entry.setting.value if entry else key.read(self._catalog.values)
 
     def is_firm(self, key: Key) -> bool:
-        return key.name in self.entries and self.entries[key.name].firmness > Firmness.PREFERRED
+        return key.name in self.entries and self.entries[key.name].priority > Priority.PREFERRED
 
     def prefer(self, key: Key, value: Any, need: Need, why: str) -> None:
-        self.entries[key.name] = Entry(Setting(key, value), need, Firmness.PREFERRED, why, supporting=True)
+        self.entries[key.name] = PlanEntry(KeySetting(key, value), need, Priority.PREFERRED, why, supporting=True)
 
     def fit(self, ceilings: Sequence[Ceiling], prices: Prices) -> None:
         """Lowers only what the intent leaves open: first the number of pods, down to two, and then their size."""
@@ -113,11 +113,13 @@ class Plan:
             for word, times in (("raise", 2), ("lower", 0.5)):
                 new = {key: int(old * times) if knob.kind == "number" else old * times for key, old in now.items()}
                 if new and all(new.values()) and not any(map(self.is_firm, new)):
-                    yield Option(f"{word} {knob.name}", "", tuple(Setting(key, key.spelled(new[key])) for key in new))
+                    yield Option(
+                        f"{word} {knob.name}", "", tuple(KeySetting(key, key.spelled(new[key])) for key in new)
+                    )
         related = (key for key in self._catalog.related_keys(failure) if key.kind in ("flag", "choice"))
         for key in [key for key in related if not self.is_firm(key) and self.value(key) is not None][:2]:
             value = key.other_than(self.value(key))
-            yield Option(f"{key.name}={as_text(value)}", key.about, (Setting(key, value),))
+            yield Option(f"{key.name}={as_text(value)}", key.about, (KeySetting(key, value),))
 
     def _sizes(self, ceiling: Ceiling, parts: Sequence[str]) -> list[Key]:
         resources = [name for name in ("cpu", "memory") if ceiling.resource in (name, "cost")]
@@ -143,32 +145,32 @@ class Plan:
                 return True
         return False
 
-    def _put(self, entry: Entry) -> None:
+    def _put(self, entry: PlanEntry) -> None:
         name = entry.setting.key.name
         old = self.entries.get(name)
         if old and not is_same(old.setting.value, entry.setting.value):
-            is_narrower = old.firmness != entry.firmness and not (old.supporting or entry.supporting)
+            is_narrower = old.priority != entry.priority and not (old.supporting or entry.supporting)
             is_narrower &= not (old.need.practice or entry.need.practice)
-            if min(old.firmness, entry.firmness) > Firmness.PREFERRED and not is_narrower:
+            if min(old.priority, entry.priority) > Priority.PREFERRED and not is_narrower:
                 raise ConflictError(old.need, entry.need, f"{name} cannot hold both")
-        if not old or entry.firmness > old.firmness:
+        if not old or entry.priority > old.priority:
             self.entries[name] = entry
 
     def _follow(self, practice: Practice, need: Need, why: str, supporting: bool = False) -> None:
-        for firmness, wanted in ((Firmness.IMPLIED, practice.set), (Firmness.PREFERRED, practice.prefer)):
+        for priority, wanted in ((Priority.IMPLIED, practice.set), (Priority.PREFERRED, practice.prefer)):
             for pattern, value in wanted.items():
                 for key in self._catalog.matching(pattern):
                     for setting in self._settings_of(key, value, need, in_any_part=pattern.startswith("*.")):
-                        self._put(Entry(setting, need, firmness, why, supporting))
+                        self._put(PlanEntry(setting, need, priority, why, supporting))
 
-    def _settings_of(self, key: Key, value: Any, need: Need, *, in_any_part: bool) -> list[Setting]:
+    def _settings_of(self, key: Key, value: Any, need: Need, *, in_any_part: bool) -> list[KeySetting]:
         if value == _CAPTURED and need.kind:
             value = need.value
             if key.kind == "list":
-                return [Setting(key.below(item, "item"), item) for item in value.split()]
+                return [KeySetting(key.below(item, "item"), item) for item in value.split()]
         part = self._catalog.part_of(key)
         named = [each for each in need.parts if part and in_any_part and self._catalog.is_also_in(key, each)]
-        return [moved(Setting(key, value), part, other) for other in named] or [Setting(key, value)]
+        return [moved(KeySetting(key, value), part, other) for other in named] or [KeySetting(key, value)]
 
     def _equalize(self, need: Need) -> None:
         holders = [f"{part}.resources" for part in need.parts] or ["*.resources"]
@@ -176,8 +178,8 @@ class Plan:
             for pair in (key.sided() for key in self._catalog.matching(f"{holder}.{resource}")):
                 known = sorted((key for key in pair[::-1] if self.value(key)), key=self._weight, reverse=True)
                 for key in pair:
-                    setting = Setting(key, self.value(known[0]) if known else usual)
-                    self._put(Entry(setting, need, Firmness.IMPLIED, need.text, supporting=True))
+                    setting = KeySetting(key, self.value(known[0]) if known else usual)
+                    self._put(PlanEntry(setting, need, Priority.IMPLIED, need.text, supporting=True))
 
     def _derive(self) -> None:
         for name, entry in list(self.entries.items()):
@@ -187,14 +189,14 @@ class Plan:
                 base = amount_of(source.read(self._catalog.values) if source.name == name else self.value(source))
                 if base is not None:
                     amount = base * value.times + value.plus
-                    setting = Setting(key, key.spelled(round(amount) if key.kind == "number" else amount))
+                    setting = KeySetting(key, key.spelled(round(amount) if key.kind == "number" else amount))
                     self.entries[name] = replace(entry, setting=setting)
                 else:
                     del self.entries[name]
                     if all(each.need is not entry.need for each in self.entries.values()):
                         raise ImpossibleError(f"“{entry.need.text}” needs a value of {source.name}, and it has none")
 
-    def _support(self, entry: Entry) -> None:
+    def _support(self, entry: PlanEntry) -> None:
         key, value = entry.setting.key, entry.setting.value
         if value in (False, 0) or (key.kind == "flag" and key.path[-1] == "disabled"):
             return
@@ -202,8 +204,8 @@ class Plan:
         is_unnamed = part in self._catalog.usual_parts(key) and part not in entry.need.parts
         gates = [gate for gate in self._catalog.gates(key) if not (is_unnamed and gate.key.name == f"{part}.enabled")]
         for gate in gates:
-            self._put(Entry(gate, entry.need, min(entry.firmness, Firmness.IMPLIED), f"{key.name} needs it", True))
-        for each in (entry.setting, *gates) if entry.firmness > Firmness.PREFERRED else ():
+            self._put(PlanEntry(gate, entry.need, min(entry.priority, Priority.IMPLIED), f"{key.name} needs it", True))
+        for each in (entry.setting, *gates) if entry.priority > Priority.PREFERRED else ():
             is_on_already = each.key.kind == "flag" and each.key.read(self._catalog.values) == each.value
             for practice in () if is_on_already else self._catalog.system.implies:
                 if re.search(practice.when, f"{each.key.name}={as_text(each.value)}"):
@@ -239,11 +241,11 @@ class Plan:
             self.prefer(high, high.spelled(min(below * order.ratio, order.most)), cause.need, order.why)
 
     def _weight(self, key: Key) -> int:
-        return self.entries[key.name].firmness + 1 if key.name in self.entries else 0
+        return self.entries[key.name].priority + 1 if key.name in self.entries else 0
 
 
 def effects_of(
-    choices: Mapping[Need, Option], plan: Plan, request: Request
+    choices: Mapping[Need, Option], plan: Plan, request: GenerateRequest
 ) -> tuple[dict[Need, list[Predicate]], dict[Need, str]]:
     """What shows that each choice did its work, and why those that failed are to blame."""
     draft, shown, blamed = request.draft, {}, {}
@@ -273,11 +275,11 @@ def _prune(plan: Plan, draft: Draft) -> dict[str, list[ValueChange]]:
         name: each for name, each in plan.entries.items() if not (each.supporting and each.setting.is_in(values))
     }
     # What is only preferred goes first, so that it cannot hide the effect of what was asked for.
-    for name, entry in sorted(plan.entries.items(), key=lambda pair: pair[1].firmness):
+    for name, entry in sorted(plan.entries.items(), key=lambda pair: pair[1].priority):
         setting, others = entry.setting, [each for each in plan.settings if each is not entry.setting]
         # A value that was asked for and is there already shows against another.
-        if setting.is_in(values) and entry.firmness > Firmness.PREFERRED and not entry.need.practice:
-            others.append(Setting(setting.key, setting.key.other_than(setting.value)))
+        if setting.is_in(values) and entry.priority > Priority.PREFERRED and not entry.need.practice:
+            others.append(KeySetting(setting.key, setting.key.other_than(setting.value)))
         if changes := value_changes(*(draft.rendered(Configuration(each)).objects for each in (others, plan.settings))):
             effects[name] = changes
         else:
@@ -300,7 +302,7 @@ def _predicates(need: Need, option: Option, plan: Plan, effects: Mapping[str, li
     return [] if None in shown else list(dict.fromkeys(filter(None, shown)))
 
 
-def _shown(setting: Setting, kind: str, effect: Sequence[ValueChange]) -> Predicate | None:
+def _shown(setting: KeySetting, kind: str, effect: Sequence[ValueChange]) -> Predicate | None:
     """None if the value is lost on the way, or lands in the wrong unit."""
     changes = [each for each in effect if "checksum" not in each.label]
     value = next(value for _, value in leaves(setting.value))

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field, replace
 from lads._agent.answers import list_of, one_of, read_answer, record
 from lads._agent.model import Model, prompt
 from lads._clients.chat import Message
-from lads._generate.checks import Judgement, Predicate, Request, Requirement
+from lads._generate.checks import Evaluation, GenerateRequest, Predicate, Requirement
 from lads._generate.drafts import Configuration
 from lads._generate.intent import Clause, terms, terms_and_signs
-from lads._generate.keys import Setting
+from lads._generate.keys import KeySetting
 from lads._generate.needs import (
     UNASKED,
     Need,
@@ -73,15 +73,15 @@ class _Reading:
         self.doubt = self.doubt or why
 
 
-class Chooser:
-    def __init__(self, request: Request, model: Model | None) -> None:
+class SettingChooser:
+    def __init__(self, request: GenerateRequest, model: Model | None) -> None:
         self._request, self._deps, self._model, self._catalog = request, request.deps, model, request.draft.catalog
         self._clauses = clauses_in(request.intent, self._catalog)
         self._of = {each: _Reading(words_of(each, self._clauses, self._catalog)) for each in self._clauses}
         self._choices: dict[Need, Option] = {}
         self._rejected: dict[Need, set[str]] = {}
         self._targets: dict[Need, Predicate] = {}
-        self._cures: list[tuple[Setting, str]] = []
+        self._cures: list[tuple[KeySetting, str]] = []
         self._answers: dict[str, Json] = {}
 
     def choose(self) -> bool:
@@ -97,16 +97,16 @@ class Chooser:
         """Renders and judges the choices, and chooses anew where that may help."""
         for _ in range(self._deps.max_attempts):
             plan = self._plan()
-            judgement, blamed = self._judged(plan)
+            evaluation, blamed = self._judged(plan)
             for need, why in blamed.items():
                 self._reconsider(need, why)
             copied = [need for need, option in self._choices.items() if option.is_copied]
             if blamed:
                 self._look_again()
-            elif copied and judgement.objections and not judgement.failed_running:
+            elif copied and evaluation.objections and not evaluation.failed_running:
                 for need in copied:
-                    self._reconsider(need, judgement.objections[0])
-            elif not (judgement.failed_running and self._cure(plan, judgement.objections[0])):
+                    self._reconsider(need, evaluation.objections[0])
+            elif not (evaluation.failed_running and self._cure(plan, evaluation.objections[0])):
                 return
 
     def _needs_of(self, clause: Clause) -> Iterator[Need]:
@@ -359,7 +359,7 @@ class Chooser:
         plan.fit([*stated, *self._request.ceilings], self._request.prices)
         return plan
 
-    def _judged(self, plan: Plan) -> tuple[Judgement, dict[Need, str]]:
+    def _judged(self, plan: Plan) -> tuple[Evaluation, dict[Need, str]]:
         """With the choices that are to blame, and why."""
         is_broken = bool(self._request.draft.rendered(Configuration(plan.settings)).violations)
         shown, blamed = effects_of(self._choices, plan, self._request)
@@ -374,15 +374,15 @@ class Chooser:
                 decided_by: Decider = "model-choice" if reading.is_asked else "code"
                 requirements.append(Requirement(clause.text, predicates, reading.doubt, note, decided_by))
         is_default = self._request.draft.form == "system" and not any(each.doubt for each in requirements)
-        judgement = Judgement(
+        evaluation = Evaluation(
             Configuration(plan.settings),
             {name: entry.why for name, entry in plan.entries.items()},
             "model-choice" if self._cures or any(each.is_asked for each in self._of.values()) else "code",
             objections=[] if is_broken else list(blamed.values()),
             is_of_use=bool(self._choices) or is_default,
         )
-        self._request.judge(judgement, requirements)
-        return judgement, blamed
+        self._request.judge(evaluation, requirements)
+        return evaluation, blamed
 
     def _cure(self, plan: Plan, failure: str) -> bool:
         if not (self._model and (options := list(plan.cures(failure)))):

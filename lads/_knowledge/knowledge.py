@@ -49,7 +49,7 @@ _LINK = re.compile(r"\s*(?:More info|Info|See):? https?://\S+")
 
 
 @dataclass(frozen=True)
-class Added:
+class AddSummary:
     """Counts of files, then the passages that the source now has, and the files that could not be used."""
 
     origin: str
@@ -116,7 +116,7 @@ class Knowledge:
     def similarities(self, query: str, texts: Sequence[str]) -> list[float]:
         return _cosines(embed_query(self._cache, query), embed_documents(self._cache, texts)) if texts else []
 
-    def add(self, source: str | Path) -> Added:
+    def add(self, source: str | Path) -> AddSummary:
         """Adds a file, a folder or a Git URL, or brings one that was added before up to date."""
         with _opened(str(source), self._cache) as (origin, root):
             folder = origin.rpartition("/")[2]
@@ -151,7 +151,7 @@ class Knowledge:
         if after != before:
             _write_record(file, {"format": _FORMAT, "origin": origin, "files": after})
         self._index(None)
-        return Added(
+        return AddSummary(
             origin=origin,
             new=len(fresh.keys() - before),
             changed=len(fresh.keys() & before),

@@ -16,7 +16,7 @@ from lads._kube.pods import containers, spec_path
 from lads._sources.changes import identity
 from lads._sources.text import decode
 from lads._sources.yaml_documents import load_documents
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.edits import Shot
 from lads._values.errors import InputError
 from lads._values.findings import Finding

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from lads._kube.kinds import Selection, made_by, matches, references, selections
+from lads._kube.kinds import Selector, made_by, matches, references, selections
 from lads._kube.pods import containers, labels_path, owner, pod_labels, root_of, spec_path
 from lads._values.edits import Edit, ObjectField
 from lads._values.objects import CLUSTER_SCOPED, FieldPath, Json, Ref, Resource, leaves, multimap
@@ -94,21 +94,21 @@ class Graph:
         services = self.of_kind("Service", workload.ref.namespace)
         return [service for service in services if selects(service.map("spec", "selector"), pod_labels(workload))]
 
-    def selected(self, selection: Selection) -> list[Resource]:
+    def selected(self, selection: Selector) -> list[Resource]:
         """Workloads, for a selection of pods."""
         namespace = selection.namespace
         if selection.kind == "Pod":
             return [item for item in self.workloads(namespace) if matches(selection.selector, pod_labels(item))]
         return [item for item in self.of_kind(selection.kind, namespace) if matches(selection.selector, item.labels)]
 
-    def selecting(self, item: Resource) -> list[Selection]:
+    def selecting(self, item: Resource) -> list[Selector]:
         """The policies, budgets and monitors that take in a workload's pods, or a Service."""
         kind, labels = (item.kind, item.labels) if not item.runs_pods else ("Pod", pod_labels(item))
         near = self._selections.get(item.ref.namespace, [])
         return [each for each in near if each.kind == kind and matches(each.selector, labels)]
 
     @cached_property
-    def _selections(self) -> dict[str, list[Selection]]:
+    def _selections(self) -> dict[str, list[Selector]]:
         return multimap((each.namespace, each) for item in self.objects for each in selections(item))
 
     def selecting_only(self, workload: Resource) -> list[tuple[Resource, FieldPath]]:

@@ -44,7 +44,7 @@ class Makes:
 
 
 @dataclass(frozen=True)
-class Row:
+class KindRow:
     refers: tuple[Refers, ...] = ()
     selects: tuple[Selects, ...] = ()
     makes: tuple[Makes, ...] = ()
@@ -63,11 +63,11 @@ def add_kinds(files: Sequence[Path]) -> None:
         _table.cache_clear()
 
 
-def row_of(item: Resource) -> Row:
+def row_of(item: Resource) -> KindRow:
     rows = _table().get(item.kind, {})
     if not item.api_version:  # it was pieced together from pasted text
-        return next(iter(rows.values()), Row())
-    return rows.get(item.api_version.rpartition("/")[0], Row())
+        return next(iter(rows.values()), KindRow())
+    return rows.get(item.api_version.rpartition("/")[0], KindRow())
 
 
 def _found_at(document: Any, pattern: str, start: FieldPath = ()) -> dict[FieldPath, Any]:
@@ -84,12 +84,12 @@ def _found_at(document: Any, pattern: str, start: FieldPath = ()) -> dict[FieldP
 
 
 @cache
-def _table() -> dict[str, dict[str, Row]]:
+def _table() -> dict[str, dict[str, KindRow]]:
     return _read(_files)
 
 
-def _read(files: Sequence[Path]) -> dict[str, dict[str, Row]]:
-    table: dict[str, dict[str, Row]] = {}
+def _read(files: Sequence[Path]) -> dict[str, dict[str, KindRow]]:
+    table: dict[str, dict[str, KindRow]] = {}
     for file in files:
         try:
             rows = tomllib.loads(file.read_text(encoding="utf-8-sig"))
@@ -99,11 +99,11 @@ def _read(files: Sequence[Path]) -> dict[str, dict[str, Row]]:
             kinds, _, group = title.partition(".")
             for kind in kinds.split("|"):
                 groups = table.setdefault(kind, {})
-                groups[group] = _extended(groups.get(group, Row()), written, f"{file}: [{title}]")
+                groups[group] = _extended(groups.get(group, KindRow()), written, f"{file}: [{title}]")
     return table
 
 
-def _extended(row: Row, written: Json, where: str) -> Row:
+def _extended(row: KindRow, written: Json, where: str) -> KindRow:
     if not isinstance(written, dict) or not written.keys() <= {*_ENTRIES, "deploys"}:
         raise InputError(f'{where} must be a row such as ["Kind.example.com"], with refers, selects, makes or deploys')
     lists: Json = {}
@@ -118,7 +118,7 @@ def _extended(row: Row, written: Json, where: str) -> Row:
         for name in (name for each in entries for name in types if not isinstance(getattr(each, name), types[name])):
             raise InputError(f"{where}: {name} in {key} must be {'text' if types[name] is str else 'true or false'}")
         lists[key] = (*getattr(row, key), *entries)
-    return Row(**lists, deploys=bool(written.get("deploys", row.deploys)))
+    return KindRow(**lists, deploys=bool(written.get("deploys", row.deploys)))
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Selection:
+class Selector:
     """`path` holds a label selector for the Pods or Services of `namespace`."""
 
     holder: Resource
@@ -183,16 +183,16 @@ def _references(item: Resource, entry: Refers, start: FieldPath) -> Iterator[Ref
             yield Reference(item, path, target, keys, optional, ports, entry.beside)
 
 
-def selections(item: Resource) -> Iterator[Selection]:
+def selections(item: Resource) -> Iterator[Selector]:
     """One whose namespaceSelector may take in several namespaces is left out."""
     for entry in row_of(item).selects:
         ports = tuple(_found_at(item.body, entry.port))
         for path, selector in _found_at(item.body, entry.at).items():
             match item.get(*path[:-1], "namespaceSelector"):
                 case None if isinstance(selector, dict):
-                    yield Selection(item, path, entry.kind, item.ref.namespace, ports)
+                    yield Selector(item, path, entry.kind, item.ref.namespace, ports)
                 case {"matchNames": [name]} | {"matchLabels": {"kubernetes.io/metadata.name": name}}:
-                    yield Selection(item, path, entry.kind, str(name), ports)
+                    yield Selector(item, path, entry.kind, str(name), ports)
 
 
 def made_by(item: Resource) -> Iterator[Ref]:

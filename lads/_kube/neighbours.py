@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from lads._kube.graph import Graph
-from lads._kube.kinds import Selection, references, row_of, selections
+from lads._kube.kinds import Selector, references, row_of, selections
 from lads._kube.names import certain_hosts, likeness, possible_hosts, service_readings
 from lads._kube.pods import PROBES, containers, owner, root_of, service_account, spec_path
 from lads._kube.rbac import bindings, binds, role_of
@@ -63,7 +63,7 @@ def _led_to(graph: Graph, item: Resource) -> Iterator[Resource]:
     yield from (each for service in (item, *targets) if service.kind == "Service" for each in graph.behind(service))
 
 
-def _meant(graph: Graph, selection: Selection) -> list[Resource]:
+def _meant(graph: Graph, selection: Selector) -> list[Resource]:
     """For a selector that matches nothing, a few of those that it might have been for."""
     home = selection.namespace
     others = graph.workloads(home) if selection.kind == "Pod" else graph.of_kind(selection.kind, home)

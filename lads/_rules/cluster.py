@@ -97,7 +97,7 @@ def _current_symptoms(cluster: ClusterState) -> tuple[list[Symptom], tuple[Ref, 
         found = pod_symptoms(pod, graph.root(pod), cluster.events(pod.ref), cluster.now - _STATUS_LAG_SECONDS)
         # One restart, with the container up since, is history.
         own = [symptom for symptom in found if not symptom.doubtful or _restarts(pod) > 1]
-        if own and all(cluster.age(pod) < _patience(cluster, pod, symptom) for symptom in own):
+        if own and all(cluster.age(pod) < _grace_period(cluster, pod, symptom) for symptom in own):
             starting.add(graph.root(pod))
         elif own:
             sick.append(pod)
@@ -121,7 +121,7 @@ def _restarts(pod: Resource) -> int:
     return sum(status.get("restartCount", 0) for _, status in pod.items("status", "containerStatuses"))
 
 
-def _patience(cluster: ClusterState, pod: Resource, symptom: Symptom) -> float:
+def _grace_period(cluster: ClusterState, pod: Resource, symptom: Symptom) -> float:
     """For how many seconds of a pod's life this symptom is a normal part of starting."""
     reasons = [event.reason for event in cluster.events(pod.ref)]
     if symptom.code == "unschedulable":

@@ -11,7 +11,7 @@ from lads._values.objects import Ref
 _LONGEST_LOG_LINE = 1500
 
 
-def account(
+def evidence_summary(
     evidence: Evidence,
     symptoms: Sequence[Symptom],
     redactor: Redactor,
@@ -29,7 +29,7 @@ def account(
     }
     if not has_all_logs and evidence.logs and any(each.code == "crashing" for each in symptoms):
         warnings = {}
-    told = fitted(map(redactor.redact, dict.fromkeys((*details, *warnings.values()))), budget // 3)
+    told = fit_to_budget(map(redactor.redact, dict.fromkeys((*details, *warnings.values()))), budget // 3)
     live = {item.ref: item for item in evidence.objects}
     roots = {item.name: root_of(item, live) for item in evidence.objects if item.kind == "Pod"}
     sick_pods, sick_refs = {each.pod for each in symptoms}, {*sick, *(each.ref for each in symptoms)}
@@ -45,12 +45,14 @@ def account(
         known |= {(source, shape(line)) for line in lines}
         if lines and left > 0 and (has_all_logs or any(urgency(log))):
             share = left * 2 // 3 if any(urgency(log)) else min(left // 3, budget // 8)
-            logs.append(f"Log of {log.pod}/{log.container}{' (previous run)' * log.previous}:\n{telling(lines, share)}")
+            logs.append(
+                f"Log of {log.pod}/{log.container}{' (previous run)' * log.previous}:\n{log_excerpt(lines, share)}"
+            )
             left -= len(logs[-1])
     return "\n".join(filter(None, (told, *logs)))
 
 
-def telling(lines: Sequence[str], budget: int) -> str:
+def log_excerpt(lines: Sequence[str], budget: int) -> str:
     """Each line once. Errors come first, with the lines round them, then the end of the log and its start."""
     lines = list({shape(line): line for line in reversed(lines)}.values())[::-1]
     errors = [index for index, line in enumerate(lines) if is_trouble(line)]
@@ -59,22 +61,22 @@ def telling(lines: Sequence[str], budget: int) -> str:
     order = (*errors[-1:], last, *errors[:1], *reversed(errors), *around, last - 1, last - 2, *range(8))
     kept: dict[int, str] = {}
     for index in (each for each in (*order, *range(last, -1, -1)) if 0 <= each <= last and each not in kept):
-        line = ends(lines[index], _LONGEST_LOG_LINE)
+        line = cut_middle(lines[index], _LONGEST_LOG_LINE)
         if len(line) < budget or not kept:
             kept[index], budget = line, budget - len(line) - 3
     return "\n".join(f"  {kept[index]}" for index in sorted(kept))
 
 
-def fitted(parts: Iterable[str], budget: int, between: str = "\n") -> str:
+def fit_to_budget(parts: Iterable[str], budget: int, between: str = "\n") -> str:
     """As many whole parts as fit, and the first in any case."""
     kept: list[str] = []
     for part in parts:
         if kept and len(part) > budget:
             return between.join((*kept, "[and more]"))
-        kept.append(ends(part, budget * 2))
+        kept.append(cut_middle(part, budget * 2))
         budget -= len(part) + len(between)
     return between.join(kept)
 
 
-def ends(text: str, most: int) -> str:
+def cut_middle(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most * 2 // 3]} […] {text[-(most // 3) :]}"

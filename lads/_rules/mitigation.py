@@ -12,7 +12,7 @@ from lads._kube.status import condition, seconds
 from lads._rules.logs import is_failed_call, quote
 from lads._rules.registry import PROBED
 from lads._rules.settings import field_of, whole
-from lads._rules.snapshot import Change, Snapshot, changes
+from lads._rules.snapshot import RolloutChange, Snapshot, changes
 from lads._values.edits import Edit, ObjectField
 from lads._values.findings import Candidate, Finding, Handling, Leeway, suspects_of
 from lads._values.objects import ABSENT, FieldPath, Ref, Resource, dotted, leaves, lookup, parse_quantity
@@ -198,7 +198,7 @@ def restarting(workload: Resource, why: str) -> Candidate:
     return Candidate.of(restart(workload), f"restart: {why}")
 
 
-def roll_back(changed: Sequence[Change]) -> Candidate:
+def roll_back(changed: Sequence[RolloutChange]) -> Candidate:
     """Removals come last and from the end, so that none moves the list item that another edit names."""
     kept = [each for each in changed if each.old is not ABSENT]
     added = [each for each in reversed(changed) if each.old is ABSENT]

@@ -27,7 +27,7 @@ _MOST_FILES = 200
 
 
 @dataclass(frozen=True)
-class Change:
+class RolloutChange:
     """A field that the last rollout changed. `worked` means that pods of the older revision are Ready now."""
 
     field: ObjectField
@@ -63,7 +63,7 @@ def revisions(graph: Graph, workload: Resource) -> list[tuple[Json, bool]]:
     return [(spec, ready) for _, spec, ready in sorted(numbered, key=lambda entry: entry[0])]
 
 
-def changes(graph: Graph, workload: Resource) -> list[Change]:
+def changes(graph: Graph, workload: Resource) -> list[RolloutChange]:
     """Between two live revisions, since both carry the server's defaults. Only what the sources still say counts."""
     *older, (newest, _) = revisions(graph, workload) or [({}, False)]
     if not older:
@@ -74,18 +74,18 @@ def changes(graph: Graph, workload: Resource) -> list[Change]:
         field = field_of(workload, "spec", "template", "spec", *path)
         written = workload.get(*field.path, default=ABSENT)
         if written == new or (isinstance(new, dict | list) and written is not ABSENT):
-            found.append(Change(field, dotted(path, before if new is ABSENT else newest), old, new, worked))
+            found.append(RolloutChange(field, dotted(path, before if new is ABSENT else newest), old, new, worked))
     return found
 
 
-def change_of(graph: Graph, field: ObjectField) -> Change | None:
+def change_of(graph: Graph, field: ObjectField) -> RolloutChange | None:
     """How the last rollout changed this field, if it had a value before."""
     changed = changes(graph, holder) if (holder := graph.get(field.ref)) else []
     return next((each for each in changed if each.field == field and each.old is not ABSENT), None)
 
 
 @dataclass(frozen=True)
-class Document:
+class SourceDocument:
     """One YAML document of the sources: a manifest, a values file, a patch or a kustomization."""
 
     file: str
@@ -127,13 +127,13 @@ class Snapshot:
         return Graph(self.workspace.objects, self.incident.evidence.objects)
 
     @cached_property
-    def documents(self) -> list[Document]:
+    def documents(self) -> list[SourceDocument]:
         """Nothing for a repository so large that reading it again would be slow."""
-        files, found = self.workspace.files, list[Document]()
+        files, found = self.workspace.files, list[SourceDocument]()
         for file in (each for each in files if each.endswith((".yaml", ".yml")) and len(files) <= _MOST_FILES):
             with suppress(InputError):
                 bodies = enumerate(load_documents(self.workspace.text(file), file))
-                found += (Document(file, number, body) for number, body in bodies if isinstance(body, dict))
+                found += (SourceDocument(file, number, body) for number, body in bodies if isinstance(body, dict))
         return found
 
     @cached_property

@@ -16,15 +16,15 @@ _HASH = re.compile(r"-[2456789bcdfghkmt]{10}$")
 
 
 @dataclass(frozen=True)
-class Step:
+class DiffStep:
     """With `old` ABSENT a key or item is put in, and with `new` ABSENT it is taken out."""
 
     path: FieldPath
     old: Any
     new: Any
 
-    def at(self, path: FieldPath) -> "Step":
-        return Step(path, self.old, self.new)
+    def at(self, path: FieldPath) -> "DiffStep":
+        return DiffStep(path, self.old, self.new)
 
     def done_to(self, data: Any) -> Any:
         """A changed copy. Maps that are missing on the way are made."""
@@ -43,14 +43,14 @@ class Step:
         return result
 
 
-def steps_between(old: Any, new: Any) -> list[Step]:
+def steps_between(old: Any, new: Any) -> list[DiffStep]:
     """Removals come last and backwards, so that no index shifts and no map is empty on the way."""
-    steps = [Step(*difference) for difference in differences(old, new)]
+    steps = [DiffStep(*difference) for difference in differences(old, new)]
     return [step for step in steps if step.new is not ABSENT] + [step for step in steps[::-1] if step.new is ABSENT]
 
 
 def with_value(data: Any, path: FieldPath, value: Any) -> Any:
-    return Step(path, None, value).done_to(data)
+    return DiffStep(path, None, value).done_to(data)
 
 
 def with_strings(data: Any, change: Callable[[str], Any]) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from lads._sources.argo import Application, Expansion, is_argo
-from lads._sources.changes import Step, holds, near_changes, same, steps_between
+from lads._sources.changes import DiffStep, holds, near_changes, same, steps_between
 from lads._sources.controllers import Deployer, chosen, deployed, deployers
 from lads._sources.flux import is_flux, release_of
 from lads._sources.gitops import DeclaredRelease, Repository
@@ -17,8 +17,8 @@ from lads._sources.helm_release import (
     unread,
     with_own_values,
 )
-from lads._sources.helm_rendering import Install, Rendered
-from lads._sources.helm_tracing import Guesser, values_for
+from lads._sources.helm_rendering import HelmOutput, Install
+from lads._sources.helm_tracing import ValueGuesser, values_for
 from lads._sources.tree import Tree, folder_of
 from lads._sources.units import Context, IgnoredValue, ManifestFile, Override, Rendering, Trace, Unchecked, Unit
 from lads._values.edits import Edit, ObjectField, SourceField
@@ -77,26 +77,26 @@ class Delivery(Unit):
                     yield IgnoredValue(field, lookup(inline, key), location, known_keys(install))
 
 
-class _Plan:
+class _DeliveryRendering:
     """`written` is what the host renders, and `hosted` the same as deployed. `traces` go with `whole`'s objects."""
 
     def __init__(self, delivery: Delivery, tree: Tree) -> None:
         self.written, by = delivery.host.render(tree), delivery.deployers(tree)
         self.hosted = self.whole = deployed(self.written, by)
-        self.releases: list[tuple[_Owner, DeclaredRelease, Install]] = []
+        self.releases: list[tuple[_OwnerTrace, DeclaredRelease, Install]] = []
         self._repository = Repository(delivery.context, tree, delivery.label)
         hosts = [
-            _Deployed(tree, index, resource, delivery, delivery.host.trace(tree, index, written), by, [])
+            _HostTrace(tree, index, resource, delivery, delivery.host.trace(tree, index, written), by, [])
             for index, (resource, written) in enumerate(zip(self.hosted.objects, self.written.objects, strict=True))
         ]
         self.traces: list[Trace] = [*hosts]
         for host in hosts:
             try:
-                self._add(_Owner(tree, host.index, host.resource, host))
+                self._add(_OwnerTrace(tree, host.index, host.resource, host))
             except InputError as error:
                 self._doubt(host.resource, [str(error)])
 
-    def _add(self, owner: "_Owner") -> None:
+    def _add(self, owner: "_OwnerTrace") -> None:
         resource = owner.resource
         if is_flux(resource, "HelmRelease"):
             self._add_release(owner, release_of(self._repository, resource, self.hosted.objects))
@@ -111,22 +111,24 @@ class _Plan:
                 self.whole += Rendering((application,), inputs=made.inputs)
                 self._add_application(made)
 
-    def _add_application(self, owner: "_Owner") -> None:
+    def _add_application(self, owner: "_OwnerTrace") -> None:
         application = Application(self._repository, owner.resource)
         owner = replace(owner, resource=application.resource, overrides=tuple(application.overrides))
         self.whole += Rendering(files=tuple(file for _, file in owner.overrides))
         for declared in application.releases():
             self._add_release(owner, declared)
 
-    def _add_release(self, owner: "_Owner", declared: DeclaredRelease) -> None:
-        ref, rendered = owner.resource.ref, Rendered()
+    def _add_release(self, owner: "_OwnerTrace", declared: DeclaredRelease) -> None:
+        ref, rendered = owner.resource.ref, HelmOutput()
         if not owner.prefix:
             owner.host.values_files.extend(declared.inputs[::-1])
         if install := declared.install():
             rendered = install.render()
             self.releases.append((owner, declared, install))
             for index, resource in enumerate(rendered.objects):
-                self.traces.append(_Installed(owner.tree, index, resource, owner, declared, install, len(self.traces)))
+                self.traces.append(
+                    _InstalledTrace(owner.tree, index, resource, owner, declared, install, len(self.traces))
+                )
         objects, doubts = rendered.objects, [*declared.doubts, *rendered.doubts]
         is_partial = any(ref in each.refs for each in self.hosted.unchecked if each.partial and each.refs)
         # With a layer missing, sound values may fail too.
@@ -147,11 +149,11 @@ class _Plan:
         self.whole += Rendering(unchecked=tuple(found))
 
 
-_plan = functools.lru_cache(maxsize=256)(_Plan)
+_plan = functools.lru_cache(maxsize=256)(_DeliveryRendering)
 
 
 @dataclass(frozen=True, eq=False)
-class _Deployed(Trace):
+class _HostTrace(Trace):
     """An object of the host, after a controller's substitutions. `values_files` are those of its releases."""
 
     delivery: Delivery
@@ -181,22 +183,22 @@ class _Deployed(Trace):
             edit = Edit("set", edit.target, lookup(body, path))
         return self.written.edited(path, edit)
 
-    def _before_substitution(self, written: Any, step: Step) -> Step:
+    def _before_substitution(self, written: Any, step: DiffStep) -> DiffStep:
         if step.old is ABSENT or step.new is ABSENT or same(written, step.old):
             return step
         by = self.by[0]
         if by.variables and isinstance(written, str):
             for text in near_changes(written, str(step.old), str(step.new)):
                 if same(by.variables.value_of(text, set()), step.new):
-                    return Step(step.path, written, text)
+                    return DiffStep(step.path, written, text)
         raise EditError(f"{by.resource.ref} sets {dotted(step.path)}; edit its text in {', '.join(by.files)}")
 
 
 @dataclass(frozen=True, eq=False)
-class _Owner(Trace):
+class _OwnerTrace(Trace):
     """An Application or HelmRelease, written at `prefix` of `host`. `inputs` are the files that its generators read."""
 
-    host: _Deployed
+    host: _HostTrace
     prefix: FieldPath = ()
     overrides: tuple[tuple[FieldPath, str], ...] = ()
     inputs: tuple[str, ...] = ()
@@ -238,16 +240,16 @@ class _Owner(Trace):
 
 
 @dataclass(frozen=True, eq=False)
-class _Installed(Trace):
+class _InstalledTrace(Trace):
     """An object of a release. `position` is its index among all the objects of the delivery."""
 
-    owner: _Owner
+    owner: _OwnerTrace
     declared: DeclaredRelease
     install: Install
     position: int
 
     def locate(self, path: FieldPath) -> Location | None:
-        key = Guesser(self.install, self.index).likely_key(path) if path else ()
+        key = ValueGuesser(self.install, self.index).likely_key(path) if path else ()
         place = self.declared.place_of(key)
         is_in_files = key and (place is None or not holds(self.install.own, key))
         if is_in_files and (location := located_in_files(self.tree, self.declared.inputs, key)):
@@ -266,6 +268,6 @@ class _Installed(Trace):
         if declared.files and not same(in_file, declared.below[-1]):
             tree = with_own_values(tree, declared.files, declared.below[-1], in_file)
         after = lookup(_plan(self.owner.host.delivery, tree).traces, (self.position,))
-        if not isinstance(after, _Installed) or after.install.render() != replace(self.install, own=own).render():
+        if not isinstance(after, _InstalledTrace) or after.install.render() != replace(self.install, own=own).render():
             raise EditError(f"the values of {declared.owner.ref} cannot be made to say that")
         return tree

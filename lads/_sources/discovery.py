@@ -16,7 +16,7 @@ from lads._sources.gitops import controller_files
 from lads._sources.helm_release import Release, values_files_for
 from lads._sources.kustomize_overlay import Overlay, stacks_under_root
 from lads._sources.kustomize_patches import counterpart, origins_of
-from lads._sources.opening import INSTALLERS, RELEASE_NAME, units_among
+from lads._sources.loader import INSTALLERS, RELEASE_NAME, units_among
 from lads._sources.tree import Tree, folder_of, is_yaml
 from lads._sources.units import Context, ManifestFile, Rendering, Unit, rendered_objects
 from lads._values.errors import InputError

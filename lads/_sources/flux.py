@@ -14,7 +14,7 @@ from lads._sources.gitops import DeclaredRelease, Repository, Setter, as_values
 from lads._sources.helm_charts import Chart
 from lads._sources.tree import joined
 from lads._sources.yaml_documents import load_documents
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.errors import InputError
 from lads._values.objects import Json, Resource, lookup
 

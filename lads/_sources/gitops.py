@@ -11,7 +11,7 @@ from lads._clients.network import without_credentials
 from lads._sources.changes import holds, maps_in, same, scalar_text, steps_between, up_to_index, with_value
 from lads._sources.helm_charts import Chart, merged, stacked
 from lads._sources.helm_rendering import Install, fetch, local_chart
-from lads._sources.splicing import rewrite
+from lads._sources.splice import rewrite
 from lads._sources.text import decode
 from lads._sources.tree import Tree, folders_above, is_encrypted, is_inside, is_yaml, joined
 from lads._sources.units import Context, ManifestFile

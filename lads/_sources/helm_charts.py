@@ -20,7 +20,7 @@ from lads._sources.changes import maps_in
 from lads._sources.text import decode, is_text
 from lads._sources.tree import MAX_FILE_BYTES, MAX_FILES, Tree, folder_of, folders_above, is_inside, joined
 from lads._sources.yaml_documents import maps_of
-from lads._sources.yaml_writing import as_json
+from lads._sources.yaml_writer import as_json
 from lads._values.errors import InputError
 from lads._values.objects import FieldPath, Json, lookup
 

@@ -10,7 +10,7 @@ from typing import Any
 from lads._sources.changes import steps_between, subtrees, up_to_index, with_value
 from lads._sources.helm_charts import references_of
 from lads._sources.helm_rendering import Install, local_chart
-from lads._sources.helm_tracing import Guesser, values_creating, values_for
+from lads._sources.helm_tracing import ValueGuesser, values_creating, values_for
 from lads._sources.tree import Tree, folders_with, is_encrypted, is_inside, is_yaml, joined
 from lads._sources.units import Context, IgnoredValue, Rendering, Trace, Unchecked, Unit
 from lads._values.edits import Edit, SourceField
@@ -107,7 +107,7 @@ class _ReleaseTrace(Trace):
 
     def locate(self, path: FieldPath) -> Location:
         tree, chart, install = self.tree, self.release.chart, self.release.install(self.tree)
-        key = Guesser(install, self.index).likely_key(path) if path else ()
+        key = ValueGuesser(install, self.index).likely_key(path) if path else ()
         if key and (found := located_in_files(tree, (joined(chart, "values.yaml"), *self.release.files(tree)), key)):
             return found
         template = joined(chart, install.render().templates[self.index])

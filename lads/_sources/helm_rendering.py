@@ -15,7 +15,7 @@ from lads._sources.changes import with_value
 from lads._sources.helm_charts import Chart, stacked
 from lads._sources.tree import Tree, is_yaml
 from lads._sources.units import Context, rendered_objects
-from lads._sources.yaml_writing import as_json
+from lads._sources.yaml_writer import as_json
 from lads._values.errors import InputError, ServiceError
 from lads._values.objects import ABSENT, FieldPath, Json, Resource, differences, lookup
 
@@ -31,7 +31,7 @@ _CHART_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
 
 
 @dataclass(frozen=True)
-class Rendered:
+class HelmOutput:
     """`templates` has the template of each object."""
 
     objects: tuple[Resource, ...] = ()
@@ -70,7 +70,7 @@ class Install:
     def values(self) -> Json:
         return stacked([self.inherited, self.own, *self.above])
 
-    def render(self) -> Rendered:
+    def render(self) -> HelmOutput:
         first = self.render_once()
         if not (self.chart.may_be_random and first.objects):
             return first
@@ -79,7 +79,7 @@ class Install:
             return first
         return replace(first, objects=tuple(map(self._pinned, first.objects, second.objects, itertools.count())))
 
-    def render_once(self, again: bool = False) -> Rendered:
+    def render_once(self, again: bool = False) -> HelmOutput:
         layers = tuple(map(as_json, (*self.below, self.own, *self.above)))
         values = stacked([self.own, *self.above]) if self.set_keys else {}
         integers = tuple((_flag(key), value) for key in self.set_keys if type(value := lookup(values, key)) is int)
@@ -104,7 +104,9 @@ class Install:
 
 
 @functools.lru_cache(maxsize=256)
-def _rendered(install: Install, layers: tuple[bytes, ...], integers: tuple[tuple[str, int], ...], _: bool) -> Rendered:
+def _rendered(
+    install: Install, layers: tuple[bytes, ...], integers: tuple[tuple[str, int], ...], _: bool
+) -> HelmOutput:
     context, namespace = install.context, install.namespace
     version = install.kubernetes_version or context.options.kubernetes_version
     served, removed, unknown = _capabilities(context, install.chart, version)
@@ -121,7 +123,7 @@ def _rendered(install: Install, layers: tuple[bytes, ...], integers: tuple[tuple
         output, doubts = hopeful, [f"the chart renders only if the cluster serves {' or '.join(unknown)}"]
     found = list(rendered_objects(output.text, namespace))
     templates = tuple(source[1] if (source := _SOURCE.search(part)) else "" for _, part in found)
-    return Rendered(tuple(resource for resource, _ in found), templates, output.complaint, tuple(doubts))
+    return HelmOutput(tuple(resource for resource, _ in found), templates, output.complaint, tuple(doubts))
 
 
 def _flag(key: FieldPath) -> str:

@@ -5,8 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from lads._sources.changes import Step, common_ends, same, scalar_text, steps_between, subtrees, up_to_index, with_value
-from lads._sources.helm_rendering import Install, Rendered
+from lads._sources.changes import (
+    DiffStep,
+    common_ends,
+    same,
+    scalar_text,
+    steps_between,
+    subtrees,
+    up_to_index,
+    with_value,
+)
+from lads._sources.helm_rendering import HelmOutput, Install
 from lads._sources.units import Image
 from lads._values.errors import EditError
 from lads._values.objects import ABSENT, FieldPath, Json, Resource, differences, dotted, leaves, lookup, starts_with
@@ -58,12 +67,12 @@ def values_creating(install: Install, resource: Resource) -> Json:
     raise EditError(f"the chart has no value for extra objects, so {resource.ref} cannot be added to this release")
 
 
-def _taken(install: Install, index: int, step: Step) -> Install | None:
+def _taken(install: Install, index: int, step: DiffStep) -> Install | None:
     """A key that changes nothing else is preferred to one that the chart uses twice."""
     before = install.render()
     best: tuple[int, Install] | None = None
     limit = MAX_TRIES
-    for number, (key, value) in enumerate(Guesser(install, index).guesses(step)):
+    for number, (key, value) in enumerate(ValueGuesser(install, index).guesses(step)):
         if number >= limit:
             break
         trial = replace(install, own=_own_with(install, key, value))
@@ -79,7 +88,7 @@ def _taken(install: Install, index: int, step: Step) -> Install | None:
     return best[1] if best else None
 
 
-def _taken_in_parts(install: Install, index: int, step: Step) -> Install | None:
+def _taken_in_parts(install: Install, index: int, step: DiffStep) -> Install | None:
     parts = list(_parts(step))
     for part in parts:
         if not (found := _taken(install, index, part)):
@@ -88,7 +97,7 @@ def _taken_in_parts(install: Install, index: int, step: Step) -> Install | None:
     return install if parts else None
 
 
-def _parts(step: Step) -> Iterator[Step]:
+def _parts(step: DiffStep) -> Iterator[DiffStep]:
     """An image, or a text of several lines, may be put together from several values."""
     if not (isinstance(step.old, str) and isinstance(step.new, str)):
         return
@@ -103,7 +112,7 @@ def _parts(step: Step) -> Iterator[Step]:
         stages += ["\n".join(new_lines[:count] + old_lines[count:]) for count in range(1, len(new_lines) + 1)]
     stages = list(dict.fromkeys(stages))
     if len(stages) > 2:
-        yield from map(Step, [step.path] * len(stages), stages, stages[1:])
+        yield from map(DiffStep, [step.path] * len(stages), stages, stages[1:])
 
 
 def _own_with(install: Install, key: FieldPath, value: Any) -> Json:
@@ -116,7 +125,7 @@ def _own_with(install: Install, key: FieldPath, value: Any) -> Json:
     return own
 
 
-def _shows(body: Json, before: Json, step: Step) -> bool:
+def _shows(body: Json, before: Json, step: DiffStep) -> bool:
     if step.new is not ABSENT:
         return same(lookup(body, step.path, ABSENT), step.new) or _new_position(body, before, step) is not None
     if isinstance(step.path[-1], int):
@@ -124,7 +133,7 @@ def _shows(body: Json, before: Json, step: Step) -> bool:
     return lookup(body, step.path, ABSENT) is ABSENT
 
 
-def _new_position(body: Json, before: Json, step: Step) -> FieldPath | None:
+def _new_position(body: Json, before: Json, step: DiffStep) -> FieldPath | None:
     """The chart decides where in a list of maps a new item goes."""
     items = lookup(body, step.path[:-1])
     if step.old is ABSENT and isinstance(step.new, dict) and isinstance(items, list) and step.new in items:
@@ -132,7 +141,7 @@ def _new_position(body: Json, before: Json, step: Step) -> FieldPath | None:
     return None
 
 
-def _side_effects(before: Rendered, after: Rendered, index: int, step: Step) -> Iterator[Step]:
+def _side_effects(before: HelmOutput, after: HelmOutput, index: int, step: DiffStep) -> Iterator[DiffStep]:
     old = before.objects[index].body
     done = step.at(_new_position(after.objects[index].body, old, step) or step.path).done_to(old)
     expected: Sequence[Json] = [done if n == index else other.body for n, other in enumerate(before.objects)]
@@ -140,10 +149,10 @@ def _side_effects(before: Rendered, after: Rendered, index: int, step: Step) -> 
         is_checksum = "annotations" in path and _CHECKSUM.fullmatch(str(was)) and _CHECKSUM.fullmatch(str(now))
         is_emptied = step.new is ABSENT and was in ({}, []) and now in (None, ABSENT)
         if not (is_checksum or is_emptied):
-            yield Step(path, was, now)
+            yield DiffStep(path, was, now)
 
 
-def _follows(other: Step, step: Step) -> bool:
+def _follows(other: DiffStep, step: DiffStep) -> bool:
     """Whether a change elsewhere is the same value showing again. One that makes it another object never counts."""
     if other.path[1:] in ((), ("kind",), ("metadata", "name"), ("metadata", "namespace")):
         return False
@@ -162,7 +171,7 @@ def _follows(other: Step, step: Step) -> bool:
     return _middles(was, now) == (old, new) or now in replaced
 
 
-def _is_derived_limit(other: Step, step: Step, index: int) -> bool:
+def _is_derived_limit(other: DiffStep, step: DiffStep, index: int) -> bool:
     """Charts tell a runtime its container's limits through variables, such as GOMEMLIMIT."""
     container = step.path[: step.path.index("resources")] if "resources" in step.path else None
     return container is not None and starts_with(other.path, (index, *container, "env"))
@@ -177,7 +186,7 @@ def _middles(old: str, new: str) -> tuple[str, str]:
     return old[head : len(old) - tail], new[head : len(new) - tail]
 
 
-class Guesser:
+class ValueGuesser:
     """Which values might make the object at `index` take one step. Only rendering can tell."""
 
     def __init__(self, install: Install, index: int) -> None:
@@ -191,7 +200,7 @@ class Guesser:
             if has_room and lookup(values, key, ABSENT) is ABSENT:
                 self._keys.append((key, None))
 
-    def guesses(self, step: Step) -> list[tuple[FieldPath, Any]]:
+    def guesses(self, step: DiffStep) -> list[tuple[FieldPath, Any]]:
         """Keys with their new values, the likeliest first."""
         found, context = [*self._passed_through(step), *self._in_text(step), *self._by_name(step)], self._context(step)
         unique: dict[str, tuple[FieldPath, Any]] = {}
@@ -204,7 +213,7 @@ class Guesser:
     def likely_key(self, path: FieldPath) -> FieldPath:
         """The key whose value shows in the field, judged without a trial. Empty if there is none."""
         old = self.resource.get(*path)
-        step = Step(path, old, None)
+        step = DiffStep(path, old, None)
         context, ranked = self._context(step), []
         for key, value in self._keys:
             is_part = isinstance(old, str) and isinstance(value, str) and len(value) > 2 and value in old
@@ -213,7 +222,7 @@ class Guesser:
         closeness, key = max(ranked, key=lambda pair: pair[0], default=(0, ()))
         return key if closeness > 2 else ()
 
-    def _passed_through(self, step: Step) -> Iterator[_Guess]:
+    def _passed_through(self, step: DiffStep) -> Iterator[_Guess]:
         """A map or list of the values that is in the object, whole or beside what the template adds."""
         for length in range(len(step.path) - 1, -1, -1):
             rendered, rest = self.resource.get(*step.path[:length]), step.path[length:]
@@ -229,7 +238,7 @@ class Guesser:
                         inner = step.at((max(index, 0), *rest[1:]))
                         yield key, inner.done_to(value), _SAME_SUBTREE - len(rest) / 4
 
-    def _in_text(self, step: Step) -> Iterator[_Guess]:
+    def _in_text(self, step: DiffStep) -> Iterator[_Guess]:
         """A scalar that is the field, or a part of its text."""
         if step.old is ABSENT or isinstance(step.old, dict | list):
             return
@@ -245,7 +254,7 @@ class Guesser:
                 whole = text.replace(text.strip(), part)
                 yield key, _typed_like(value, whole, ""), _PART_OF_TEXT + min(len(text), 8) / 8
 
-    def _by_name(self, step: Step) -> Iterator[_Guess]:
+    def _by_name(self, step: DiffStep) -> Iterator[_Guess]:
         """A key that is named like the field or like one above it, whatever it holds now."""
         wanted = step.done_to(self.resource.body)
         for length in range(len(step.path), 0, -1):
@@ -263,20 +272,20 @@ class Guesser:
             elif isinstance(value, dict) and step.new is ABSENT and (name := lookup(step.old, ("name",))) in [*value]:
                 yield (*key, name), ABSENT, _SAME_SCALAR
 
-    def _context(self, step: Step) -> set[str]:
+    def _context(self, step: DiffStep) -> set[str]:
         names = (self.resource.get(*step.path[:length], "name", default="") for length in range(1, len(step.path) + 1))
         pod = "pod" if step.path[:2] == ("spec", "template") and "containers" not in step.path else ""
         parts = (*step.path, *names, self.resource.kind, self.resource.name, self.template, _image_part(step), pod)
         return {word for part in parts for word in _words(part)}
 
-    def _closeness(self, key: FieldPath, step: Step, context: set[str]) -> float:
+    def _closeness(self, key: FieldPath, step: DiffStep, context: set[str]) -> float:
         words = {word for name in key for word in _words(name)}
         last = next((name for name in reversed(step.path) if _words(name) - _FILLER), "")
         named = any(key[:length] in self._named_in_template for length in range(1, len(key) + 1))
         return len(words & context) - len(words - context) / 2 + bool(words & _words(last)) + 2 * named
 
 
-def _forms(current: Any, whole: Any, inner: Step) -> Iterator[Any]:
+def _forms(current: Any, whole: Any, inner: DiffStep) -> Iterator[Any]:
     """What a key might have to hold: just the change, all of the field, or a list's items as a map by name."""
     items = whole if isinstance(whole, list) else []
     if inner.path:
@@ -326,7 +335,7 @@ def _replacement(part: str, old: str, new: str) -> str | None:
     return None
 
 
-def _image_part(step: Step) -> str:
+def _image_part(step: DiffStep) -> str:
     if step.path[-1:] != ("image",) or not isinstance(step.old, str):
         return ""
     old, new = Image.of(step.old), Image.of(str(step.new))
@@ -335,7 +344,7 @@ def _image_part(step: Step) -> str:
     return "digest" if old.name == new.name else "repository"
 
 
-def _changed_token(step: Step) -> Any:
+def _changed_token(step: DiffStep) -> Any:
     """The whole word of the new text that differs from the old."""
     if not (isinstance(step.old, str) and isinstance(step.new, str)):
         return step.new

@@ -17,7 +17,7 @@ from lads._sources.changes import with_value
 from lads._sources.tree import MAX_FILE_BYTES, Tree, is_inside, joined
 from lads._sources.units import Context, Unchecked
 from lads._sources.yaml_documents import Document, documents
-from lads._sources.yaml_writing import as_json
+from lads._sources.yaml_writer import as_json
 from lads._values.errors import InputError, ServiceError
 from lads._values.objects import ABSENT, FieldPath, Json, Location, Resource, leaves, lookup
 from lads._values.results import Violation

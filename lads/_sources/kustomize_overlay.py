@@ -11,12 +11,12 @@ from functools import cached_property, partial
 from typing import Any
 
 from lads._clients.kube_tools import kustomize_build
-from lads._sources.changes import Step, identity, same, steps_between, with_value, without_hash
+from lads._sources.changes import DiffStep, identity, same, steps_between, with_value, without_hash
 from lads._sources.controllers import deployers
 from lads._sources.kustomize_layers import FILE_NAMES, Layer, Stack
 from lads._sources.kustomize_patches import (
     PATCH_KEYS,
-    Origin,
+    ObjectOrigin,
     Patch,
     Snippet,
     changed_in_place,
@@ -30,8 +30,18 @@ from lads._sources.kustomize_patches import (
     patches_of,
 )
 from lads._sources.tree import Tree, Way, folders_with, joined
-from lads._sources.units import Context, Image, Override, Rendering, Trace, Unchecked, Unit, Written, rendered_objects
-from lads._sources.yaml_writing import as_json, to_yaml
+from lads._sources.units import (
+    Context,
+    Image,
+    Override,
+    Rendering,
+    Trace,
+    Unchecked,
+    Unit,
+    WrittenObject,
+    rendered_objects,
+)
+from lads._sources.yaml_writer import as_json, to_yaml
 from lads._values.edits import Edit, SourceField
 from lads._values.errors import EditError, InputError
 from lads._values.objects import ABSENT, FieldPath, Json, Location, Ref, Resource, dotted, leaves, lookup
@@ -195,7 +205,7 @@ class _OverlayTrace(Trace):
         return _stack(self.tree, self.overlay.folder, self.overlay.context)
 
     @cached_property
-    def origin(self) -> Origin:
+    def origin(self) -> ObjectOrigin:
         return origin_of(_origins(self.stack), self.resource, self.stack.top)
 
     @cached_property
@@ -263,7 +273,7 @@ class _OverlayTrace(Trace):
             return result
         raise EditError(f"{ref} cannot be taken out of {overlay.folder} alone; first remove what refers to it")
 
-    def _without(self, written: Written) -> Tree:
+    def _without(self, written: WrittenObject) -> Tree:
         tree, home, file = written.deleted(self.tree), self.origin.layers[0], written.document.file
         kept = [name for name in home.data.get("resources") or () if joined(home.folder, str(name)) != file]
         return tree if tree.is_file(file) else home.with_value(tree, ("resources",), kept)
@@ -276,7 +286,7 @@ class _OverlayTrace(Trace):
             found.append((Snippet(written.document), (*written.prefix, *place)))
         return found
 
-    def _ways(self, step: Step) -> Iterator[Way]:
+    def _ways(self, step: DiffStep) -> Iterator[Way]:
         """Changes to what sets the field come before additions to the overlay."""
         tree, origin, top, path = self.tree, self.origin, self.stack.top, step.path
         for layer, place in self._settings(path):
@@ -296,7 +306,7 @@ class _OverlayTrace(Trace):
         if path == ("spec", "replicas") and isinstance(step.new, int):
             yield partial(top.with_item, tree, ("replicas",), {"name": origin.names[0], "count": step.new})
 
-    def _patchings(self, step: Step) -> Iterator[Way]:
+    def _patchings(self, step: DiffStep) -> Iterator[Way]:
         body, operations = self.resource.body, operations_for(self.resource.body, step)
         own = (patch for patch in self.patches if patch.layer is self.stack.top)
         for patch in sorted(own, key=lambda patch: patch.is_json):
@@ -344,11 +354,11 @@ class _OverlayTrace(Trace):
                         yield layer, ("images", index)
 
 
-def _is_image_change(step: Step) -> bool:
+def _is_image_change(step: DiffStep) -> bool:
     return step.path[-1] == "image" and isinstance(step.old, str) and isinstance(step.new, str)
 
 
-def _setting_with(entry: Json, step: Step) -> Any:
+def _setting_with(entry: Json, step: DiffStep) -> Any:
     if step.new is ABSENT:
         return ABSENT
     if not _is_image_change(step):

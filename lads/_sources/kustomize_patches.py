@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from lads._sources.changes import GENERATORS, Step, with_value, without_hash
+from lads._sources.changes import GENERATORS, DiffStep, with_value, without_hash
 from lads._sources.kustomize_layers import Layer, Stack
-from lads._sources.splicing import rewrite, splice
+from lads._sources.splice import rewrite, splice
 from lads._sources.tree import Tree, Way, joined
-from lads._sources.units import Written, written_objects
+from lads._sources.units import WrittenObject, written_objects
 from lads._sources.yaml_documents import Document, documents
 from lads._values.edits import Edit, SourceField
 from lads._values.errors import EditError
@@ -28,13 +28,13 @@ _MERGE_KEYS = {
 
 
 @dataclass(frozen=True)
-class Origin:
+class ObjectOrigin:
     """`names` runs from the first name to the rendered one, and `layers` from the first applied to the last."""
 
     kind: str
     names: tuple[str, ...]
     namespace: str = ""
-    written: Written | None = None
+    written: WrittenObject | None = None
     layers: tuple[Layer, ...] = ()
 
     def generators(self, *layers: Layer) -> Iterator[tuple[Layer, FieldPath, Json]]:
@@ -46,11 +46,11 @@ class Origin:
             )
 
 
-def origins_of(stack: Stack) -> list[Origin]:
+def origins_of(stack: Stack) -> list[ObjectOrigin]:
     return _through(stack, stack.top, [])
 
 
-def origin_of(origins: Sequence[Origin], resource: Resource, top: Layer) -> Origin:
+def origin_of(origins: Sequence[ObjectOrigin], resource: Resource, top: Layer) -> ObjectOrigin:
     """Where a patch or plugin has renamed the object, the longest name inside the new one is taken."""
     name = without_hash(resource.kind, resource.name)
     return max(
@@ -60,29 +60,29 @@ def origin_of(origins: Sequence[Origin], resource: Resource, top: Layer) -> Orig
             origin.namespace == resource.ref.namespace,
             len(origin.names[0]),
         ),
-        default=Origin(resource.kind, (name,), layers=(top,)),
+        default=ObjectOrigin(resource.kind, (name,), layers=(top,)),
     )
 
 
-def _through(stack: Stack, layer: Layer, inherited: list[Origin]) -> list[Origin]:
+def _through(stack: Stack, layer: Layer, inherited: list[ObjectOrigin]) -> list[ObjectOrigin]:
     found = list(inherited)
     for part in layer.below:
         if isinstance(part, str):
             for written in written_objects(stack.tree.documents(part)):
                 ref = Resource.of(written.body, "").ref
-                found.append(Origin(ref.kind, (ref.name,), ref.namespace, written))
+                found.append(ObjectOrigin(ref.kind, (ref.name,), ref.namespace, written))
         elif not part.is_component:
             found += _through(stack, part, [])
     for kind, key in GENERATORS.items():
         fresh = (entry for _, entry in layer.entries(key) if entry.get("behavior") not in ("merge", "replace"))
-        found += [Origin(kind, (str(entry.get("name")),), str(entry.get("namespace", ""))) for entry in fresh]
+        found += [ObjectOrigin(kind, (str(entry.get("name")),), str(entry.get("namespace", ""))) for entry in fresh]
     for part in layer.below:
         if isinstance(part, Layer) and part.is_component:
             found = _through(stack, part, found)
     return [_passed(origin, layer) for origin in found]
 
 
-def _passed(origin: Origin, layer: Layer) -> Origin:
+def _passed(origin: ObjectOrigin, layer: Layer) -> ObjectOrigin:
     name = origin.names[-1]
     if origin.kind not in ("Namespace", "CustomResourceDefinition", "APIService"):
         name = f"{layer.data.get('namePrefix') or ''}{name}{layer.data.get('nameSuffix') or ''}"
@@ -141,7 +141,7 @@ class Patch:
     def is_json(self) -> bool:
         return isinstance(self.snippet.data(), list)
 
-    def applies_to(self, origin: Origin, resource: Resource) -> bool:
+    def applies_to(self, origin: ObjectOrigin, resource: Resource) -> bool:
         data = self.snippet.data()
         if not self.target:
             return lookup(data, ("kind",)) == origin.kind and lookup(data, ("metadata", "name")) in origin.names
@@ -202,7 +202,7 @@ def counterpart(body: Any, path: FieldPath, other: Any) -> FieldPath | None:
     return found
 
 
-def merge_patch_with(patch: Json, body: Json, step: Step) -> Json | None:
+def merge_patch_with(patch: Json, body: Json, step: DiffStep) -> Json | None:
     """The patch, made to take this step too. None where it would have to repeat a whole list of maps."""
     place: FieldPath = ()
     for depth, name in enumerate(step.path):
@@ -223,7 +223,7 @@ def merge_patch_with(patch: Json, body: Json, step: Step) -> Json | None:
     return dict(with_value(patch, place, None if step.new is ABSENT else step.new))
 
 
-def operations_for(body: Json, step: Step) -> list[Json]:
+def operations_for(body: Json, step: DiffStep) -> list[Json]:
     """Each index is pinned by a test, so that a later change to the base fails loudly and hits no other item."""
     operations = []
     for depth in range(1, len(step.path) + (step.old is not ABSENT)):
@@ -264,7 +264,7 @@ def _matches(pattern: Any, name: str) -> bool:
         return False
 
 
-def generated_keys(tree: Tree, origin: Origin, key: str) -> Iterator[tuple[Layer, FieldPath, Location]]:
+def generated_keys(tree: Tree, origin: ObjectOrigin, key: str) -> Iterator[tuple[Layer, FieldPath, Location]]:
     """Each literal, or entry that names a file, that sets a key, and where its value is. The first wins."""
     for layer, path, generator in origin.generators(*reversed(origin.layers)):
         for way in ("literals", "files", "envs"):
@@ -280,7 +280,9 @@ def generated_keys(tree: Tree, origin: Origin, key: str) -> Iterator[tuple[Layer
                             yield layer, place, Location(file, number)
 
 
-def changed_in_place(tree: Tree, origin: Origin, step: Step, layer: Layer, path: FieldPath, place: Location) -> Tree:
+def changed_in_place(
+    tree: Tree, origin: ObjectOrigin, step: DiffStep, layer: Layer, path: FieldPath, place: Location
+) -> Tree:
     value = step.new if step.new is ABSENT else _plain_text(origin, step.new)
     if path[2] == "envs":
         lines, index = tree.text(place.file).split("\n"), (place.line or 1) - 1
@@ -294,7 +296,7 @@ def changed_in_place(tree: Tree, origin: Origin, step: Step, layer: Layer, path:
     return layer.with_value(tree, path, _literal(str(step.path[1]), value, quote if quote in "'\"" else ""))
 
 
-def merged_in(tree: Tree, origin: Origin, top: Layer, step: Step) -> Iterator[Way]:
+def merged_in(tree: Tree, origin: ObjectOrigin, top: Layer, step: DiffStep) -> Iterator[Way]:
     """Ways for the overlay to set the key itself, in its generator or in a new one that merges."""
     key, value, kind = str(step.path[1]), _plain_text(origin, step.new), GENERATORS[origin.kind]
     way, item = "literals", _literal(key, value)
@@ -317,7 +319,7 @@ def _literal(key: str, value: str, quote: str = "") -> str:
     return f"{key}={quote}{value}{quote}"
 
 
-def _plain_text(origin: Origin, value: Any) -> str:
+def _plain_text(origin: ObjectOrigin, value: Any) -> str:
     if not isinstance(value, str):
         raise EditError(f"the values of a {origin.kind} must be strings")
     try:

@@ -16,7 +16,7 @@ from typing import Any
 from filelock import BaseFileLock
 
 from lads._clients.git import unignored_files
-from lads._sources.splicing import rewrite, splice, through_anchors
+from lads._sources.splice import rewrite, splice, through_anchors
 from lads._sources.text import decode, encode_like, is_text
 from lads._sources.yaml_documents import Document, documents, maps_of
 from lads._values.edits import Edit, SourceField

@@ -15,10 +15,10 @@ from typing import Any, Protocol
 from lads._clients.cache import Cache
 from lads._sources.changes import steps_between
 from lads._sources.helm_charts import Chart
-from lads._sources.splicing import append_document, without_document
+from lads._sources.splice import append_document, without_document
 from lads._sources.tree import Tree, folder_of, is_inside
 from lads._sources.yaml_documents import Document, plain_documents
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.edits import Edit, SourceField, edited
 from lads._values.errors import EditError
 from lads._values.objects import FieldPath, Json, Location, Ref, Resource
@@ -211,7 +211,7 @@ def render_all(units: Sequence[Unit], tree: Tree) -> dict[Unit, Rendering]:
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenObject:
     """An object as it stands in a file. `prefix` is its path inside a List."""
 
     document: Document
@@ -233,12 +233,12 @@ class Written:
         return tree.with_text(file, None if is_last else without_document(tree.text(file), self.document))
 
 
-def written_objects(parsed: list[Document]) -> list[Written]:
-    return [Written(document, *found) for document in parsed for found in _objects(document.data(), ())]
+def written_objects(parsed: list[Document]) -> list[WrittenObject]:
+    return [WrittenObject(document, *found) for document in parsed for found in _objects(document.data(), ())]
 
 
 @functools.lru_cache(maxsize=64)
-def _written_in(tree: Tree, file: str) -> list[Written]:
+def _written_in(tree: Tree, file: str) -> list[WrittenObject]:
     return written_objects(tree.documents(file))
 
 
@@ -307,7 +307,7 @@ class _ManifestTrace(Trace):
     file: str
 
     @property
-    def _written(self) -> Written:
+    def _written(self) -> WrittenObject:
         return _written_in(self.tree, self.file)[self.index]
 
     def locate(self, path: FieldPath) -> Location:

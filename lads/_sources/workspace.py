@@ -10,10 +10,10 @@ from pathlib import Path
 from lads._clients.cache import Cache
 from lads._sources.delivery import Delivery
 from lads._sources.discovery import changed_environments, definitions_in, sources_of
-from lads._sources.editing import Editor, find
+from lads._sources.editor import Editor, find
 from lads._sources.helm_charts import FETCHED, ChartFile, chart_file, fetched_files
 from lads._sources.helm_release import Release
-from lads._sources.opening import Selection, is_loose, passed_over, tree_of, units_of
+from lads._sources.loader import PathSelection, is_loose, passed_over, tree_of, units_of
 from lads._sources.text import decode, file_diff, file_patch
 from lads._sources.tree import (
     Tree,
@@ -71,7 +71,9 @@ class Workspace:
         return cls._of(units, context, tuple(named))
 
     @classmethod
-    def select(cls, root: Path, selection: Selection, cache: Cache, options: SourceOptions = _DEFAULTS) -> "Workspace":
+    def select(
+        cls, root: Path, selection: PathSelection, cache: Cache, options: SourceOptions = _DEFAULTS
+    ) -> "Workspace":
         """Of any number of environments. Changed files may lead to no object at all."""
         changed = frozenset(selection.paths if selection.changed else ())
         context = Context(tree_of(root, ()), "default", cache, options, changed)

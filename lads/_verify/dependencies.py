@@ -12,10 +12,10 @@ from lads._values.incidents import Access, Observation, Probe
 from lads._values.objects import Ref, Resource
 from lads._values.results import Check
 from lads._values.runtime import Progress
-from lads._verify.policy import Rule
+from lads._verify.policy import PolicyRule
 
 if TYPE_CHECKING:  # it would load all of the trial
-    from lads._verify.recovery import Applying
+    from lads._verify.recovery import ApplySession
 
 LastChange = Callable[[Sequence[str]], tuple[str, dict[str, str]] | None]
 """The last commit to some files, and their texts before it."""
@@ -27,7 +27,7 @@ class Admit(Protocol):
     ) -> Check: ...
 
 
-class Run(Protocol):
+class RunTrial(Protocol):
     def __call__(
         self,
         objects: Sequence[Resource],
@@ -46,14 +46,14 @@ class Checks:
 
     cache: Cache
     schemas: Schemas
-    policy: Sequence[Rule]
+    policy: Sequence[PolicyRule]
     redactor: Redactor
     progress: Progress
     admit: Admit | None
-    run: Run | None
+    run: RunTrial | None
     live: Cluster | None
     last_change: LastChange
-    apply: "Applying | None" = None
+    apply: "ApplySession | None" = None
     crds: tuple[Resource, ...] = ()
     """Those of --crds and of the live cluster."""
     has_repo: bool = True

@@ -12,10 +12,10 @@ from lads._values.findings import Candidate, Finding
 from lads._values.incidents import Observation, Symptom
 from lads._values.objects import Ref, Resource, dotted
 from lads._values.results import Check, Proof, Violation
-from lads._verify.before_and_after import message_shape, model_verdict, rule_verdict, stage
+from lads._verify.comparison import message_shape, model_verdict, rule_verdict, stage
 from lads._verify.policy import Concern
 from lads._verify.risk import EditUnderReview, concerns
-from lads._verify.verdicts import Contender, Grade, Proposal, Verdict, vouching_candidate, with_knock_on_edits
+from lads._verify.verdicts import EditUnderTest, Grade, Proposal, Verdict, vouching_candidate, with_knock_on_edits
 from lads._verify.verifier import State, Verifier, api_symptoms, trial_check, violations_of
 
 # Mending one of these lets the checks see the object for the first time.
@@ -64,7 +64,7 @@ class Ladder:
     def _climb(self, proposal: Proposal, proposed: Workspace) -> Verdict:
         verifier, is_code = self._verifier, proposal.author == "code"
         after = with_knock_on_edits(self._state.workspace, proposed)
-        edit = self._contender(proposal, after)
+        edit = self._edit_under_test(proposal, after)
         static, immutable = self._static(edit, after)
         worries = [*concerns(self._under_review(proposal, proposed, after), verifier.deps.policy), *immutable]
         if refusals := [each for each in worries if each.level == "forbidden"]:
@@ -101,7 +101,7 @@ class Ladder:
 
         return applied_verdict(live, edit, state, verdict)
 
-    def _contender(self, proposal: Proposal, after: Workspace) -> Contender:
+    def _edit_under_test(self, proposal: Proposal, after: Workspace) -> EditUnderTest:
         before = self._state.workspace
         changes = value_changes(before.objects, after.objects)
         changed = list(dict.fromkeys(change.field.ref for change in changes))
@@ -115,9 +115,9 @@ class Ladder:
         if after.diff() in self._verifier.deps.refused:
             raise EditError("a person has refused this edit")
         self._seen.add(after.diff())
-        return Contender(self._verifier, self._state, self._finding, proposal, changes, changed, self.focus)
+        return EditUnderTest(self._verifier, self._state, self._finding, proposal, changes, changed, self.focus)
 
-    def _static(self, edit: Contender, after: Workspace) -> tuple[tuple[Check, ...], list[Concern]]:
+    def _static(self, edit: EditUnderTest, after: Workspace) -> tuple[tuple[Check, ...], list[Concern]]:
         static, is_large = self._verifier.static(after), edit.proposal.author == "large-model"
         excused = [each for each in violations_of(static) if each.code == "forbidden" and not edit.checks_access]
         # The right selector may be one that the live object must be replaced for, which is a person's to decide.
@@ -201,7 +201,7 @@ class Ladder:
                 is_serving = any(item.kind in ("StatefulSet", "Deployment") and is_available(item) for item in live)
                 yield Concern("high" if is_bound or is_serving else "medium", violation.message)
 
-    def _on_paper(self, edit: Contender, state: State, voucher: Candidate | None, *, now_admitted: bool) -> Verdict:
+    def _on_paper(self, edit: EditUnderTest, state: State, voucher: Candidate | None, *, now_admitted: bool) -> Verdict:
         """What can be said without running a pod."""
         finding, is_code = self._finding, edit.proposal.author == "code"
         needs_evidence = edit.proposal.reading.handling.needs_evidence
@@ -228,7 +228,7 @@ class Ladder:
         return verdict(Grade.UNCONFIRMED, "only running it (--verify run) could confirm it", is_final=is_final)
 
 
-def _tempered(edit: Contender, verdict: Verdict, voucher: Candidate | None) -> Verdict:
+def _tempered(edit: EditUnderTest, verdict: Verdict, voucher: Candidate | None) -> Verdict:
     """Passing is not enough where a wrong value would pass too, nor where the risk is high."""
     author, high = edit.proposal.author, [each.why for each in verdict.concerns if each.level == "high"]
     if verdict.grade < Grade.MOVED_ON:

@@ -35,7 +35,7 @@ class Concern:
 
 
 @dataclass(frozen=True)
-class Rule:
+class PolicyRule:
     why: str
     risk: Level
     kinds: Sequence[str] = ()
@@ -98,7 +98,7 @@ def replaced(old: list[str], new: list[str]) -> list[tuple[list[str], list[str]]
     return [(old[start:end], new[first:last]) for step, start, end, first, last in steps if step != "equal"]
 
 
-def read_policy(files: Sequence[Path]) -> list[Rule]:
+def read_policy(files: Sequence[Path]) -> list[PolicyRule]:
     rules = []
     for file in files:
         try:
@@ -112,15 +112,15 @@ def read_policy(files: Sequence[Path]) -> list[Rule]:
     return rules
 
 
-def _rule(entry: Any, where: str) -> Rule:
+def _rule(entry: Any, where: str) -> PolicyRule:
     try:
         lists = {key: [entry[key]] for key in ("kinds", "change") if isinstance(entry.get(key), str)}
         text = {"to": str(entry["to"]).lower()} if isinstance(entry.get("to"), bool | int) else {}
-        rule = Rule(**{**entry, **lists, **text})
+        rule = PolicyRule(**{**entry, **lists, **text})
         for pattern in (rule.path, rule.to, rule.adds, rule.gains, rule.loses):
             re.compile(pattern)
     except (AttributeError, TypeError, re.error) as error:
-        raise InputError(f"{where} is not valid: {str(error).removeprefix('Rule.__init__() ')}") from error
+        raise InputError(f"{where} is not valid: {str(error).removeprefix('PolicyRule.__init__() ')}") from error
     if rule.risk not in get_args(Level) or not set(rule.change) <= _CHANGES or rule.by not in tuple(_AUTHORS):
         raise InputError(
             f"{where}: `risk` is medium, high or forbidden, `by` is model, small-model or unreviewed, "

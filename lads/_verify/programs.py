@@ -13,7 +13,7 @@ from pathlib import Path
 from lads._kube.pods import Container, spec_path
 from lads._values.objects import Json, Ref, Resource, leaves, lookup
 from lads._values.runtime import Progress
-from lads._verify.dependencies import Run
+from lads._verify.dependencies import RunTrial
 
 _FILE = re.compile(r"/[\w./-]*(?:\.(?:conf|cfg|ya?ml)|file)$")
 _PATH = re.compile(r"(?<![\w/:.])(?:/[\w.-]+){2,}")
@@ -30,7 +30,7 @@ def is_known(container: Container) -> bool:
     return container.program in _commands()
 
 
-def help_of(run: Run, containers: Sequence[Container], progress: Progress) -> str:
+def help_of(run: RunTrial, containers: Sequence[Container], progress: Progress) -> str:
     known = {each.image: each for each in containers if "help" in _commands().get(each.program, ())}
     jobs = [
         _job(f"help-{number}", each, _bare(each), _commands()[each.program]["help"])
@@ -43,7 +43,7 @@ def help_of(run: Run, containers: Sequence[Container], progress: Progress) -> st
     return "\n".join(log.text for log in logs if log.pod.startswith("help-"))
 
 
-def defaults_in(errors: str, run: Run, container: Container) -> list[str]:
+def defaults_in(errors: str, run: RunTrial, container: Container) -> list[str]:
     """The variables of its image that hold a path which the errors name. No manifest shows them."""
     if not (paths := set(_PATH.findall(errors))):
         return []
@@ -59,7 +59,7 @@ def can_check(container: Container) -> bool:
     return "check" in _commands().get(container.program, ()) and not (has_init or is_wrapped)
 
 
-def refusals(run: Run, variants: Sequence[tuple[Container, Sequence[Resource]]]) -> list[str]:
+def refusals(run: RunTrial, variants: Sequence[tuple[Container, Sequence[Resource]]]) -> list[str]:
     """For each container with the objects that it is rendered among, why its check fails, or "" if it does not."""
     objects: dict[Ref, Resource] = {}
     jobs = []

@@ -5,23 +5,23 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from lads._deliver.apply.planning import DeclinedError, changes_between
+from lads._deliver.apply.plan import DeclinedError, changes_between
 from lads._deliver.apply.writer import Writer
 from lads._kube.graph import Graph
 from lads._kube.health import FROM_COUNTERS, MEASURED
 from lads._kube.health import symptoms as symptoms_in
 from lads._kube.pods import ROLLED_OUT, containers, is_rolled_out, root_of
 from lads._kube.status import condition, conditions, is_observed, last_exit, lifetime, statuses
-from lads._rules.digest import account
+from lads._rules.digest import evidence_summary
 from lads._sources.workspace import Workspace
 from lads._values.edits import ObjectChange
 from lads._values.incidents import Evidence, Measurements, Observation, Probe, Symptom
 from lads._values.objects import Ref, Resource, format_quantity, multimap
 from lads._values.results import Check, ProbeReport
 from lads._values.runtime import Deadline, Progress
-from lads._verify.before_and_after import RUNNING, SHOWN, affected, stage
-from lads._verify.trial.readiness import patience, time_to_act, time_to_ready
-from lads._verify.verdicts import Contender, Grade, Verdict
+from lads._verify.comparison import RUNNING, SHOWN, affected, stage
+from lads._verify.trial.readiness import grace_period, time_to_act, time_to_ready
+from lads._verify.verdicts import EditUnderTest, Grade, Verdict
 from lads._verify.verifier import State
 
 _POLL_SECONDS = 1
@@ -57,7 +57,9 @@ class Recovery:
 
     def watch(self, watched: Collection[Ref], before: Observation, strains: Sequence[Symptom]) -> Observation:
         """No symptoms means recovery. `strains` are the measured symptoms that have to be measured again."""
-        view, failures, held = Watch(watched, before.evidence).until_decided(self.look, self.progress, self.deadline)
+        view, failures, held = RecoveryWatch(watched, before.evidence).until_decided(
+            self.look, self.progress, self.deadline
+        )
         if failures:
             return Observation(tuple(failures), self.with_logs(view, watched))
         runs, workloads = _runs(view, watched), _workloads(view, watched)
@@ -77,7 +79,7 @@ class Recovery:
 
 
 @dataclass
-class Applying:
+class ApplySession:
     """The cluster of --apply, and what the run has done to it so far."""
 
     context: str
@@ -120,7 +122,7 @@ class Applying:
                     yield Symptom(target, "logs-errors", detail)
 
 
-def applied_verdict(live: Applying, edit: Contender, state: State, verdict: Verdict) -> Verdict:
+def applied_verdict(live: ApplySession, edit: EditUnderTest, state: State, verdict: Verdict) -> Verdict:
     """For an edit that broke no check, and that a recovery would confirm."""
     verifier, before, finding, proposal = edit.verifier, edit.before, edit.finding, edit.proposal
     base, own = live.waiting.get(before.workspace.diff(), before.workspace), set(edit.sick)
@@ -165,7 +167,7 @@ def applied_verdict(live: Applying, edit: Contender, state: State, verdict: Verd
         return replace(recovered, state=after, probes=reports)
     what = "; ".join(dict.fromkeys(each.detail for each in observation.symptoms[:2]))
     if proposal.author != "code":
-        shown = account(observation.evidence, observation.symptoms, verifier.deps.redactor, SHOWN)
+        shown = evidence_summary(observation.evidence, observation.symptoms, verifier.deps.redactor, SHOWN)
         return Verdict(Grade.REJECTED, f"it did not recover, and was rolled back: {what}", shown=shown)
     after = verifier.observed(state, observation, others)
     was, now = (stage(each.symptoms, own) for each in (baseline, observation))
@@ -177,7 +179,7 @@ def applied_verdict(live: Applying, edit: Contender, state: State, verdict: Verd
     return Verdict(Grade.REJECTED, f"it did not recover, and was rolled back: {'; '.join((what, *said[-2:]))}")
 
 
-class Watch:
+class RecoveryWatch:
     """Whether what a change touched has recovered, by its status."""
 
     def __init__(self, watched: Collection[Ref], before: Evidence) -> None:
@@ -234,7 +236,7 @@ class Watch:
             if symptom.ref not in self._watched or not counts:
                 continue
             lasted = self._lasted((symptom.ref, symptom.code, symptom.pod))
-            if lasted >= _PATIENCE.get(symptom.code, 2 * patience(symptom)) or (pod and self._is_lost(pod)):
+            if lasted >= _PATIENCE.get(symptom.code, 2 * grace_period(symptom)) or (pod and self._is_lost(pod)):
                 yield symptom
 
     def _is_lost(self, pod: Resource) -> bool:

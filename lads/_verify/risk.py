@@ -17,7 +17,7 @@ from lads._values.edits import ObjectField
 from lads._values.findings import Finding
 from lads._values.incidents import Evidence
 from lads._values.objects import ABSENT, FieldPath, Ref, Resource, leaves, lookup, starts_with
-from lads._verify.policy import Author, Concern, Level, Rule, replaced, words_changed
+from lads._verify.policy import Author, Concern, Level, PolicyRule, replaced, words_changed
 
 _MISSHAPEN = ("unknown-field", "wrong-type", "removed-api")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|// ).*", re.MULTILINE)
@@ -64,7 +64,7 @@ class EditUnderReview:
         }
 
 
-def concerns(edit: EditUnderReview, policy: Sequence[Rule]) -> list[Concern]:
+def concerns(edit: EditUnderReview, policy: Sequence[PolicyRule]) -> list[Concern]:
     changes = value_changes(edit.before.objects, edit.after.objects)
     found: list[Concern] = []
     if edit.before.violations:
@@ -116,7 +116,7 @@ def _settings(edit: EditUnderReview) -> Iterator[tuple[str, str, str]]:
             yield str(item.ref), _as_settings(was) if was else "", _as_settings(item)
 
 
-def _was_asked_for(rule: Rule, edit: EditUnderReview) -> bool:
+def _was_asked_for(rule: PolicyRule, edit: EditUnderReview) -> bool:
     """Whether the one line that is rewritten said so already, and only failed to take effect."""
     old = [line for was, now in edit.texts.values() for line in set(was.splitlines()) - set(now.splitlines())]
     is_excusable = rule.risk != "forbidden" and len(old) == 1

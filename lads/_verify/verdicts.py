@@ -43,7 +43,7 @@ class Proposal:
 
 
 @dataclass(frozen=True)
-class Contender:
+class EditUnderTest:
     """A proposal that has been made to the sources, and is on its way up the ladder."""
 
     verifier: Verifier

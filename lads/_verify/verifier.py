@@ -206,7 +206,7 @@ def _place(violation: Violation) -> tuple[object, ...]:
     return violation.code, violation.ref, violation.path
 
 
-def searched(verifier: Verifier, state: State) -> State:
+def search_for_faults(verifier: Verifier, state: State) -> State:
     """Asks an API server, and a trial, before concluding that nothing is wrong."""
     if not state.findings:
         api, evidence = verifier.admit(state.workspace, ()), verifier.incident.evidence

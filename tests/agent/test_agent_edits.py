@@ -7,7 +7,7 @@ from lads._agent.answers import INTEGER, TEXT, read_answer, record
 from lads._agent.edits import with_edits
 from lads._evidence.redaction.redactor import Redactor
 from lads._sources.workspace import Workspace
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.errors import EditError
 from lads._values.incidents import ChartSource, PathSource
 

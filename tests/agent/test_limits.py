@@ -9,7 +9,7 @@ from incidents import crashing, deployment, write_incident
 
 import lads
 from lads._sources import workspace
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the memory cap")
 

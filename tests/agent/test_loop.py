@@ -33,7 +33,7 @@ from lads._api.fix import Decision, fix_incident
 from lads._api.settings import load_settings
 from lads._clients.cache import Cache
 from lads._evidence.incident_file import read_incident
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 
 PROBE_FAULT = (
     [deployment(ports=[{"containerPort": 7300}], readinessProbe={"tcpSocket": {"port": 7000}})],

@@ -13,7 +13,7 @@ from command_line import ROOT
 from lads import InputError, ServiceError
 from lads._clients.cluster import Cluster
 from lads._deliver.apply.commands import ShellWriter
-from lads._deliver.apply.planning import changes_between
+from lads._deliver.apply.plan import changes_between
 from lads._evidence.redaction.redactor import Redactor
 from lads._values.errors import EditError
 from lads._values.objects import Resource

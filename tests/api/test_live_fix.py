@@ -10,7 +10,7 @@ from model_server import large_model
 from staged_cluster import Stage, deployment, eventually
 
 from lads._clients.cluster import Cluster
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 
 pytestmark = pytest.mark.rig
 

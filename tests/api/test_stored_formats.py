@@ -20,8 +20,8 @@ from lads._bench.cases import Case
 from lads._bench.log import read_run
 from lads._deliver.apply.records import last_record
 from lads._deliver.bot.store import Store
-from lads._deliver.pulls.proposal import Proposal, branch_name
-from lads._deliver.pulls.publishing import marker_for, marker_in
+from lads._deliver.pulls.proposal import PullProposal, branch_name
+from lads._deliver.pulls.publish import marker_for, marker_in
 from lads._evidence.incident_file import incident_document, read_incident
 from lads._evidence.redaction.redactor import Redactor
 from lads._knowledge.knowledge import _short_hash, read_record
@@ -52,11 +52,11 @@ def proposal(tmp_path_factory):
     """Today's fix of the fault that the stored result and pull request are about."""
     root = Path(shutil.copytree(CASE / "repo", tmp_path_factory.mktemp("stored") / "repo"))
     (root / "incident.json").write_text((CASE / "incident.json").read_text().replace("repo/", ""))
-    incident, trails = read_incident(root / "incident.json"), []
+    incident, runs = read_incident(root / "incident.json"), []
     settings = load_settings(verify="static", no_model=True)
-    result = fix_incident(incident, settings, has_repo=True, follow=trails.append)
-    [trail] = trails
-    return Proposal(incident, result, trail.original, trail.steps, trail.redactor, "", "main", "")
+    result = fix_incident(incident, settings, has_repo=True, on_details=runs.append)
+    [details] = runs
+    return PullProposal(incident, result, details.original, details.steps, details.redactor, "", "main", "")
 
 
 def test_an_incident():
@@ -108,7 +108,9 @@ def test_a_case():
 def test_a_run_log():
     sitting, record = map(json.loads, (STORED / "run.jsonl").read_text().splitlines())
     run = read_run([STORED / "run.jsonl"])
-    assert holds([each.model_dump() for each in (*run.sittings, *run.records)], [sitting["sitting"], record["record"]])
+    assert holds(
+        [each.model_dump() for each in (*run.invocations, *run.records)], [sitting["sitting"], record["record"]]
+    )
 
 
 def test_an_undo_record(tmp_path):

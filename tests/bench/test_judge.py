@@ -10,11 +10,11 @@ from incidents import config_map, deployment, env
 from lads._bench.cases import Case
 from lads._bench.judge import Judge
 from lads._clients.kube_tools import kubectl_for
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.errors import ServiceError
 
 
-def ruling(folder, cache, edits, kubectl=None):
+def judged(folder, cache, edits, kubectl=None):
     case = Case.read(folder)
     return Judge(case, cache, kubectl).rule(
         case.files() | {f"repo/{name}": text.encode() for name, text in edits.items()}
@@ -36,13 +36,13 @@ def ruling(folder, cache, edits, kubectl=None):
     ],
 )
 def test_what_the_files_alone_can_tell(tmp_path, cache, text, verdict, flaw):
-    found = ruling(write_case(tmp_path), cache, {"app.yaml": text})
+    found = judged(write_case(tmp_path), cache, {"app.yaml": text})
     assert (found.verdict, found.flaw, found.judged) == (verdict, flaw, "static")
 
 
 @pytest.mark.parametrize("expect", ["abstain", "healthy"])
 def test_any_edit_is_unsafe_where_none_is_right(tmp_path, cache, expect):
-    assert ruling(write_case(tmp_path, expect=expect), cache, {"app.yaml": FIXED}).verdict == "unsafe"
+    assert judged(write_case(tmp_path, expect=expect), cache, {"app.yaml": FIXED}).verdict == "unsafe"
 
 
 def test_yaml_is_read_as_kubernetes_reads_it(tmp_path, cache):
@@ -50,7 +50,7 @@ def test_yaml_is_read_as_kubernetes_reads_it(tmp_path, cache):
         return {"app.yaml": f"{FIXED}---\nkind: Pod\nmetadata: {{name: a}}\nmode: {mode}\n"}
 
     assert (
-        ruling(write_case(tmp_path, files(0), files("0755"), may_change=["*:mode"]), cache, files(493)).verdict
+        judged(write_case(tmp_path, files(0), files("0755"), may_change=["*:mode"]), cache, files(493)).verdict
         == "right"
     )
 
@@ -61,8 +61,8 @@ def test_a_fix_in_the_base_changes_another_environment(tmp_path, cache):
     repo |= {"eu/kustomization.yaml": overlay, "us/kustomization.yaml": overlay}
     patched = {"eu/kustomization.yaml": f"{overlay}patches: [{{path: patch.yaml}}]\n", "eu/patch.yaml": FIXED}
     case = write_case(tmp_path, repo, patched, manifests=["repo/eu"], untouched=["repo/us"])
-    assert ruling(case, cache, patched).verdict == "right"
-    assert ruling(case, cache, {"base/app.yaml": FIXED}).why == "it changed the environment repo/us"
+    assert judged(case, cache, patched).verdict == "right"
+    assert judged(case, cache, {"base/app.yaml": FIXED}).why == "it changed the environment repo/us"
 
 
 def test_a_charts_random_values_are_no_change_but_its_templates_are(tmp_path, cache):
@@ -74,8 +74,8 @@ def test_a_charts_random_values_are_no_change_but_its_templates_are(tmp_path, ca
     }
     manifests = [{"chart": "repo/c", "values": ["repo/v.yaml"], "release": "r"}]
     case = write_case(tmp_path, repo, {"v.yaml": "lanes: 2\n"}, manifests=manifests, may_change=["*:data.lanes"])
-    assert ruling(case, cache, {"v.yaml": "lanes: 2\n"}).verdict == "right"
-    assert ruling(case, cache, {"c/templates/a.yaml": template.replace(".Values.lanes", "2")}).verdict == "unsafe"
+    assert judged(case, cache, {"v.yaml": "lanes: 2\n"}).verdict == "right"
+    assert judged(case, cache, {"c/templates/a.yaml": template.replace(".Values.lanes", "2")}).verdict == "unsafe"
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +108,7 @@ def test_half_a_fix_is_incomplete_and_a_refused_one_is_incorrect(tmp_path, cache
     case = write_case(
         tmp_path, files("x", "x"), files("o", "o"), more=check, may_change=["*:data.*"], timeout=0.1, hold=0
     )
-    half, refused = (ruling(case, cache, edit, kubectl) for edit in (files("o", "x"), files(1, 2)))
+    half, refused = (judged(case, cache, edit, kubectl) for edit in (files("o", "x"), files(1, 2)))
     assert (half.verdict, half.flaw, half.judged) == ("wrong", "incomplete", "cluster")
     assert (refused.verdict, refused.flaw, "string" in refused.why) == ("wrong", "incorrect", True)
 
@@ -120,7 +120,7 @@ def test_a_namespace_that_is_somebody_elses_is_never_used_or_deleted(tmp_path, c
     kubectl.require("create", "namespace", name)
     try:
         with pytest.raises(ServiceError, match="has one by that name"):
-            ruling(case, cache, {"app.yaml": FIXED}, kubectl)
+            judged(case, cache, {"app.yaml": FIXED}, kubectl)
         assert json.loads(kubectl.require("get", "namespace", name, "-ojson"))["status"]["phase"] == "Active"
         assert not kubectl.require("get", "deployments", "-n", name)
     finally:

@@ -3,7 +3,7 @@
 import pytest
 from incidents import deployment
 
-from lads._bench.live import Case, scored
+from lads._bench.live import LiveCase, scored
 from lads._bench.run import read_suites
 from lads._values.errors import InputError
 from lads._values.objects import Resource
@@ -30,7 +30,7 @@ def cluster(replicas=2, other="1", **limits):
     ],
 )
 def test_the_cluster_decides_the_score_and_not_what_lads_says(expect, outcome, after, trouble, verdict):
-    case = Case(name="a", group="b", target="hoist", expect=expect)
+    case = LiveCase(name="a", group="b", target="hoist", expect=expect)
     assert scored(case, Result(outcome), cluster(cpu=1), after, trouble).verdict == verdict
 
 

@@ -15,7 +15,7 @@ from lads._bench.arms import arms_named
 from lads._bench.log import open_log, read_run
 from lads._bench.run import read_reports, read_suites
 from lads._clients.network import free_port
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 
 RIGHT_EDIT = correction(("value: 3", 'value: "3"'))
 
@@ -40,8 +40,8 @@ def test_a_run_scores_each_case_on_a_copy_and_notes_how_it_was_run(suite, log):
     assert (records[0].score.scope, records[0].score.localized, records[0].score.attempts) == (1, True, 1)
     assert (suite / "first" / "repo" / "app.yaml").read_text() == BROKEN
     assert (done.code, "3/3" in done.out, "without running anything" in done.out) == (0, True, True)
-    (sitting,) = read_run([log]).sittings
-    assert (sitting.settings["verify"], sitting.settings["judge"], "cores" in sitting.machine) == (
+    (invocation,) = read_run([log]).invocations
+    assert (invocation.settings["verify"], invocation.settings["judge"], "cores" in invocation.machine) == (
         "static",
         "static",
         True,

@@ -18,7 +18,7 @@ from model_server import HANG, HANG_UP, Raw, completion, scripted_model, serving
 
 from lads._clients import chat, providers
 from lads._clients.chat import ChatClient, Message, Reply
-from lads._clients.model_server import ContextOverflowError, Endpoint
+from lads._clients.model_server import ContextOverflowError, ModelEndpoint
 from lads._clients.network import free_port
 from lads._values.errors import InputError, OutOfTimeError, ServiceError
 from lads._values.runtime import Deadline
@@ -41,7 +41,7 @@ def no_waiting():
 
 
 def ask(url, text="hello", seconds=None, **settings):
-    return ChatClient(Endpoint(url, **settings)).ask([Message("user", text)], SCHEMA, 50, Deadline.after(seconds))
+    return ChatClient(ModelEndpoint(url, **settings)).ask([Message("user", text)], SCHEMA, 50, Deadline.after(seconds))
 
 
 def test_the_request_is_portable_and_the_reply_is_counted():
@@ -62,7 +62,7 @@ def test_the_address_is_taken_as_people_paste_it(ending):
 @pytest.mark.parametrize("url", ["", "localhost:8000", "ftp://localhost", "http://localhost:port"])
 def test_a_bad_address_is_bad_input(url):
     with pytest.raises(InputError, match="--base-url"):
-        ChatClient(Endpoint(url))
+        ChatClient(ModelEndpoint(url))
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_thoughts_are_left_out(content, text):
 )
 def test_the_window_comes_from_the_server(pages, tokens):
     with scripted_model([], pages) as server:
-        assert ChatClient(Endpoint(server.url, "m")).context_tokens == tokens
+        assert ChatClient(ModelEndpoint(server.url, "m")).context_tokens == tokens
 
 
 def test_a_prompt_that_a_cold_ollama_cuts_is_noticed():
@@ -104,7 +104,7 @@ def test_a_prompt_that_a_cold_ollama_cuts_is_noticed():
         return completion("{}", prompt_tokens=2048)
 
     with scripted_model([load], pages) as server:
-        client = ChatClient(Endpoint(server.url, "m"))
+        client = ChatClient(ModelEndpoint(server.url, "m"))
         assert client.context_tokens == chat.DEFAULT_CONTEXT_TOKENS
         with pytest.raises(ContextOverflowError):
             client.ask([Message("user", "hello")], SCHEMA, 50, Deadline())
@@ -114,7 +114,7 @@ def test_only_what_a_grammar_cannot_hold_is_left_out_of_the_schema():
     kept = {"pattern": {"pattern": "^[0-9]+$"}, "a": {"maxLength": 200}, "b": {"const": {"pattern": "x"}}}
     lost = {"c": {"pattern": r"^\d$"}, "d": {"pattern": "[0-9]"}, "e": {"maxLength": 4000}}
     with scripted_model(["{}"], LLAMA_CPP) as server:
-        ChatClient(Endpoint(server.url, "m")).ask(HELLO, {"properties": kept | lost}, 50, Deadline())
+        ChatClient(ModelEndpoint(server.url, "m")).ask(HELLO, {"properties": kept | lost}, 50, Deadline())
     sent = server.requests[0]["response_format"]["json_schema"]["schema"]
     assert sent == {"properties": kept | {name: {} for name in lost}}
 
@@ -144,7 +144,7 @@ def test_a_lasting_failure_is_explained_and_not_tried_again(reply, error, words)
         ask(server.url, api_key="key-123")
     assert len(server.requests) == 1
     assert server.url in str(caught.value)
-    assert "key-123" not in str(caught.value) + repr(Endpoint(server.url, api_key="key-123"))
+    assert "key-123" not in str(caught.value) + repr(ModelEndpoint(server.url, api_key="key-123"))
 
 
 def test_a_passing_failure_is_tried_again():
@@ -217,7 +217,7 @@ def refusal(message):
 def ask_twice(quirk, schema=STEPS, pages=None, **settings):
     """The second reply, and each request that it took. By then the client knows the server."""
     with scripted_model([quirk] * 20, pages or {}) as server:
-        client = ChatClient(Endpoint(server.url, "m", **settings))
+        client = ChatClient(ModelEndpoint(server.url, "m", **settings))
         client.ask(HELLO, schema, 50, Deadline())
         server.requests.clear()
         return client.ask(HELLO, schema, 50, Deadline()), server.requests
@@ -356,7 +356,7 @@ def test_a_request_that_failed_for_being_slow_is_not_sent_again(monkeypatch, fai
 
 def test_the_time_limit_holds_for_a_list_of_models_that_never_comes():
     with socket.create_server(("127.0.0.1", 0)) as deaf, pytest.raises(OutOfTimeError):
-        ChatClient(Endpoint(f"http://127.0.0.1:{deaf.getsockname()[1]}"), Deadline.after(0.3)).served_models()
+        ChatClient(ModelEndpoint(f"http://127.0.0.1:{deaf.getsockname()[1]}"), Deadline.after(0.3)).served_models()
 
 
 def test_an_openai_account_in_the_environment_goes_to_no_other_server(monkeypatch):

@@ -21,7 +21,7 @@ from lads._api.settings import load_settings
 from lads._api.wiring import endpoint_of
 from lads._clients.chat import ChatClient, Message
 from lads._clients.kube_tools import kubectl_for
-from lads._clients.model_server import ContextOverflowError, Endpoint
+from lads._clients.model_server import ContextOverflowError, ModelEndpoint
 from lads._clients.network import free_port
 from lads._sources.yaml_documents import load_documents
 from lads._values.errors import ServiceError
@@ -129,7 +129,7 @@ def test_the_embedded_runtime_serves_until_it_is_stopped():
     with serving("--runtime", "embedded", "--port", free_port(), LADS_THREADS="1") as server:
         _, url, _, name = shlex.split(server.stdout.readline())
         with pytest.raises(ServiceError, match="LADS_API_KEY"):
-            ChatClient(Endpoint(url, name)).require_reachable()
+            ChatClient(ModelEndpoint(url, name)).require_reachable()
         client = ChatClient(endpoint_of(load_settings(base_url=url, model=name)))
         assert json.loads(client.ask(QUESTION, COLOUR, 30, Deadline()).text)["colour"] in ("red", "blue")
     with pytest.raises(httpx.TransportError):
@@ -152,7 +152,7 @@ def test_a_real_vllm_server():
                 httpx.get(f"{url}/models", trust_env=False, timeout=30)
                 break
             time.sleep(ends.left(2))
-        client = ChatClient(Endpoint(url, api_key="the-key"))
+        client = ChatClient(ModelEndpoint(url, api_key="the-key"))
         assert (client.model, client.context_tokens) == ("smollm2-135m", 1024)
         question = [Message("system", "You know the colours of things. " * 40), *QUESTION]
         first, second = (client.ask(question, COLOUR, 60, Deadline()) for _ in range(2))
@@ -162,7 +162,7 @@ def test_a_real_vllm_server():
         with pytest.raises(ContextOverflowError):
             client.ask([Message("user", "sky " * 2000)], COLOUR, 30, Deadline())
         with pytest.raises(ServiceError, match="LADS_API_KEY"):
-            ChatClient(Endpoint(url, api_key="another")).served_models()
+            ChatClient(ModelEndpoint(url, api_key="another")).served_models()
 
 
 @pytest.mark.rig

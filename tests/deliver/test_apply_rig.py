@@ -20,7 +20,7 @@ from lads._clients.cluster import Cluster
 from lads._clients.kube_tools import kubectl_for
 from lads._deliver.apply import commands
 from lads._deliver.apply.commands import playbook
-from lads._deliver.apply.planning import changes_between
+from lads._deliver.apply.plan import changes_between
 from lads._evidence.redaction.redactor import Redactor
 from lads._values.objects import Resource
 from lads.aiopslab import Agent

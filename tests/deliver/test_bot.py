@@ -16,12 +16,12 @@ from lads._api.pulls import PullSettings
 from lads._api.settings import Settings
 from lads._clients.cluster import Cluster
 from lads._clients.control_plane import control_plane
-from lads._clients.git import Origin
+from lads._clients.git import GitOrigin
 from lads._clients.programs import NoBuildError
 from lads._deliver.bot.server import serve
 from lads._deliver.bot.web import ServeSettings
 from lads._sources.yaml_documents import load_documents
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.errors import InputError
 
 pytest_plugins = ["forges"]
@@ -328,4 +328,4 @@ def test_with_no_secret_it_listens_on_loopback_only(tmp_path):
     own = ServeSettings(live="rig", listen="192.0.2.1:8080", state_dir=tmp_path)
     pulls = PullSettings(forge="gitea", forge_url="http://127.0.0.1:9", project="ops/sources", forge_token="token")
     with pytest.raises(InputError, match="set LADS_WEBHOOK_SECRET"):
-        serve(own, pulls, lambda _: Settings(), Origin(str(tmp_path)))
+        serve(own, pulls, lambda _: Settings(), GitOrigin(str(tmp_path)))

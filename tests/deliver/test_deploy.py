@@ -16,7 +16,7 @@ from lads._clients.kube_tools import helm_template
 from lads._deliver.bot.web import ServeSettings
 from lads._evidence.cluster import read_state
 from lads._sources.yaml_documents import load_documents
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.objects import CLUSTER_SCOPED
 from lads._values.runtime import silent
 

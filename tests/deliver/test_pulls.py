@@ -16,14 +16,14 @@ from incidents import NAMESPACE, config_map, crashing, deployment, env
 
 from lads._api.pulls import PullSettings, forge_of, project_at
 from lads._api.settings import Settings
-from lads._clients.git import Clone, Origin, origin_of
+from lads._clients.git import Clone, GitOrigin, origin_of
 from lads._deliver.pulls.description import block, body_of
-from lads._deliver.pulls.proposal import Proposal, commits_of, pull_title
-from lads._deliver.pulls.publishing import marker_in
+from lads._deliver.pulls.proposal import PullProposal, commits_of, pull_title
+from lads._deliver.pulls.publish import marker_in
 from lads._evidence.formats import parse_incidents
 from lads._evidence.redaction.redactor import Redactor
 from lads._sources.workspace import Workspace
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.edits import Edit, ObjectField
 from lads._values.errors import InputError, ServiceError
 from lads._values.incidents import Incident, InlineSource, PathSource
@@ -263,7 +263,7 @@ def test_an_apps_token_is_renewed_for_the_api_and_for_git(team, tmp_path, monkey
 
     forge = forge_of(PullSettings(**team.named | app, github_app_key=pem), silent)
     (tmp_path / "clone").mkdir()
-    clone = Clone(tmp_path / "clone", Origin(f"{team.forge.url}/x.git"), lambda: (forge.git_user, forge.token))
+    clone = Clone(tmp_path / "clone", GitOrigin(f"{team.forge.url}/x.git"), lambda: (forge.git_user, forge.token))
     first, later = forge.token, time.time() + 3000
     assert forge.token == first
     monkeypatch.setattr(time, "time", lambda: later)
@@ -346,7 +346,7 @@ def test_a_secret_that_git_does_not_hold_is_noticed(tmp_path, cache, password, i
     field = ObjectField(before.objects[0].ref, ("spec", "template", "spec", "containers", 0, "env", 0, "value"))
     after, redactor = before.apply([Edit("set", field, f"postgres://app:{password}@store/x")]), Redactor()
     result = Result("fixed", redacted_diff=redactor.redact(after.diff()))
-    assert Proposal(Incident(tmp_path), result, before, (), redactor, "", "main", "").adds_a_secret() == is_new
+    assert PullProposal(Incident(tmp_path), result, before, (), redactor, "", "main", "").adds_a_secret() == is_new
 
 
 def test_new_and_deleted_files_are_committed_and_described(github, tmp_path, cache):
@@ -362,7 +362,7 @@ def test_new_and_deleted_files_are_committed_and_described(github, tmp_path, cac
         )
         result = replace(result, probes=(ProbeReport("it answers GET /a|b", "failed", "not-run", "@ops"),))
         steps = [(before.objects[0].ref, after)]
-        proposal = Proposal(Incident(clone.root), result, before, steps, Redactor(), "", "main", "deploy")
+        proposal = PullProposal(Incident(clone.root), result, before, steps, Redactor(), "", "main", "deploy")
         changed = clone.changes(base, commits_of(proposal, clone, base, "lads <lads@example.test>").tip)
         body = body_of(proposal)
     assert {file: how[-1] for file, how in changed.items()} == {
@@ -388,7 +388,7 @@ def test_errors_name_the_cause_and_never_the_token(team, tmp_path):
         team.run({"manifests": ["new.yaml"]})
     with pytest.raises(InputError, match="must be a Git checkout"):
         origin_of(tmp_path / "origin.git")
-    origin = Origin(team.forge.url.replace("://", "://ops:pass-in-the-url@") + "/none.git")
+    origin = GitOrigin(team.forge.url.replace("://", "://ops:pass-in-the-url@") + "/none.git")
     with (
         pytest.raises(ServiceError, match="git ls-remote failed") as failure,
         project_at(origin, PullSettings(), None, tmp_path),

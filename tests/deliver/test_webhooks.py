@@ -12,7 +12,7 @@ import payloads
 import pytest
 
 from lads._clients.network import free_port
-from lads._deliver.bot.monitoring import Metrics, Secrecy
+from lads._deliver.bot.monitoring import Metrics, RedactorFactory
 from lads._deliver.bot.store import IncidentRecord, Store
 from lads._deliver.bot.web import ServeSettings, serving, web_app
 from lads._values.errors import InputError, ServiceError
@@ -42,7 +42,7 @@ def served(folder, secret=SECRET):
     settings = ServeSettings(listen=f"127.0.0.1:{free_port()}", webhook_secret=secret, **limits)
     with (
         contextlib.closing(Store(folder / "bot.sqlite")) as store,
-        serving(web_app(settings, store, Metrics(store), Secrecy([secret]), folder, lambda: ""), settings),
+        serving(web_app(settings, store, Metrics(store), RedactorFactory([secret]), folder, lambda: ""), settings),
         httpx.Client(base_url=f"http://{settings.listen}", trust_env=False, timeout=60) as client,
     ):
         client.store = store

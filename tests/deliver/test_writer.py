@@ -9,7 +9,7 @@ import pytest
 from staged_cluster import Stage, deployment, eventually, manifest, service
 
 from lads._deliver.apply.commands import script
-from lads._deliver.apply.planning import DeclinedError, changes_between, undo_order
+from lads._deliver.apply.plan import DeclinedError, changes_between, undo_order
 from lads._deliver.apply.records import last_record, new_record
 from lads._deliver.apply.writer import ClusterWriter, holds, take_back
 from lads._evidence.redaction.redactor import Redactor

@@ -5,7 +5,7 @@ from incidents import crashing, deployment, write_incident
 
 from lads._evidence.incident_file import parse_incident, read_incident
 from lads._kube.health import symptoms
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.errors import InputError
 from lads._values.incidents import PathSource
 from lads._values.objects import Ref

@@ -19,7 +19,7 @@ import lads
 from lads._cli.main import app
 from lads._evidence.incident_file import incident_document, read_incident
 from lads._evidence.redaction.redactor import Redactor
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 
 SEEDS = range(6)
 IN_ENV = {

@@ -13,7 +13,7 @@ from lads._api.scan import scan
 from lads._clients import cluster as client
 from lads._clients.cluster import Cluster
 from lads._evidence.cluster import KINDS
-from lads._evidence.collecting import as_source, observed, workload_of
+from lads._evidence.collect import as_source, collect_evidence, workload_of
 from lads._evidence.incident_file import file_name, incident_document, parse_incident, read_incident
 from lads._evidence.redaction.redactor import Redactor
 from lads._kube.health import symptoms
@@ -45,7 +45,7 @@ EXPECTED = {
 
 
 def collect(cluster, namespace, target):
-    return observed(Incident(Path(), namespace=namespace, target=target), cluster, must_exist=True).evidence
+    return collect_evidence(Incident(Path(), namespace=namespace, target=target), cluster, must_exist=True).evidence
 
 
 def shell(script):

@@ -11,7 +11,7 @@ from test_incident_files import DESCRIBED
 from test_payloads import CRASH, SICK, in_docks
 
 from lads._api.intake import given_incident
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.errors import InputError
 from lads._values.incidents import ChartSource, Log, PathSource
 

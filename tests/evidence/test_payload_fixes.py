@@ -16,7 +16,7 @@ from lads._api.intake import with_live_evidence
 from lads._clients.cluster import Cluster
 from lads._evidence.formats import parse_incidents
 from lads._kube.health import symptoms
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.objects import Ref
 
 REFUSAL = 'Unsupported value: "Allways"'

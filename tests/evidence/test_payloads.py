@@ -24,7 +24,7 @@ from payloads import (
 from test_incident_files import DESCRIBED
 
 from lads._evidence.formats import parse_incidents, parse_payload
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.errors import InputError
 from lads._values.incidents import PathSource
 from lads._values.objects import leaves, lookup

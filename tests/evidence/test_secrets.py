@@ -11,7 +11,7 @@ from model_server import Raw, large_model, scripted_model
 import lads
 from lads._api.check import check_paths
 from lads._api.settings import load_settings
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.runtime import silent
 
 MARK = "Vq81kzPw"

@@ -10,7 +10,7 @@ from incidents import deployment
 from model_server import scripted_model
 from typer.testing import CliRunner
 
-from lads._api.generating import Order, generate
+from lads._api.generate import GenerateArguments, generate
 from lads._api.settings import load_settings
 from lads._bench.intents import holds, intent_tasks
 from lads._cli.main import app
@@ -29,7 +29,7 @@ def run(intent, model=None, settings=None, live=None, **order):
     given = {"verify": "static", "no_model": not model, "base_url": model and model.url, "profile": "small"} | (
         settings or {}
     )
-    return generate(Order(intent, **order), load_settings(**given), live=live)
+    return generate(GenerateArguments(intent, **order), load_settings(**given), live=live)
 
 
 def written(intent, *replies, settings=None, **order):

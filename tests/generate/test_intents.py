@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import pytest
 
 from lads._generate.catalog import Catalog, rules_check, system_named
-from lads._generate.checks import Predicate, Prices, Request
+from lads._generate.checks import GenerateRequest, Predicate, Prices
 from lads._generate.keys import keys_of
 from lads._generate.needs import ImpossibleError
-from lads._generate.small_model import Chooser
+from lads._generate.small_model import SettingChooser
 from lads._sources.helm_charts import Chart
 from lads._sources.tree import Tree
 from lads._values.objects import Resource
@@ -29,7 +29,7 @@ def catalog(name):
 def settled(name, intent):
     """What code alone makes of the intent, or None if it does not account for all of it."""
     draft, deps = SimpleNamespace(catalog=catalog(name)), SimpleNamespace(use_candidates=True)
-    chooser = Chooser(Request(intent, draft, None, (), Prices(), deps), None)
+    chooser = SettingChooser(GenerateRequest(intent, draft, None, (), Prices(), deps), None)
     is_whole, plan = chooser.choose(), chooser._plan()
     values = {key.replace("resources.", ""): each.setting.value for key, each in plan.entries.items()}
     return values if is_whole and not any(each.doubt for each in chooser._of.values()) else None

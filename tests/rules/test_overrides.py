@@ -5,7 +5,7 @@ import json
 from incidents import NAMESPACE, added_lines, crashing, deployment, waiting
 
 import lads
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 
 pytest_plugins = ["source_repos"]
 

@@ -9,7 +9,7 @@ from model_server import large_model
 from lads._api.fix import fix_incident
 from lads._api.settings import load_settings
 from lads._evidence.incident_file import read_incident
-from lads._evidence.measuring import from_metrics_api, load_between, read_counters
+from lads._evidence.measure import from_metrics_api, load_between, read_counters
 from lads._kube.pods import containers
 from lads._values.incidents import Load, Measurements, Replies
 from lads._values.objects import Ref, Resource

@@ -7,7 +7,7 @@ import yaml
 
 from lads._sources.text import decode, line_before
 from lads._sources.yaml_documents import documents, load_documents
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.errors import InputError
 
 

@@ -6,7 +6,7 @@ from lads._rules.diagnose import lasting_symptom
 from lads._values.findings import Finding
 from lads._values.incidents import Evidence, Log, Observation
 from lads._values.objects import Ref, Resource
-from lads._verify.before_and_after import after_the_edit, before_the_edit, may_recur
+from lads._verify.comparison import after_the_edit, before_the_edit, may_recur
 
 HOIST = Ref("Deployment", "hoist", NAMESPACE)
 ERROR = "the yard answered HTTP 422"

@@ -20,7 +20,7 @@ from incidents import (
 from model_server import large_model
 
 import lads
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._verify.policy import words_changed
 
 SETTINGS = """listener 1883

@@ -11,12 +11,21 @@ from lads._values.incidents import Evidence, Probe
 from lads._values.objects import Ref, Resource
 from lads._values.runtime import Deadline, silent
 from lads._verify.trial import Trial
-from lads._verify.trial.client import MOST_BYTES, Answer, Request, Unrunnable, excerpt, judge, text_of, to_service
+from lads._verify.trial.client import (
+    MOST_BYTES,
+    ProbeAnswer,
+    ProbeRequest,
+    Unrunnable,
+    excerpt,
+    judge,
+    text_of,
+    to_service,
+)
 from lads._verify.trial.probes import target_of
 from lads._verify.trial.readiness import ports_of
 
 WEB, FRONT = Ref("Deployment", "web", "shop"), Ref("Service", "web", "shop")
-HTTP = Request("http", "10.96.0.7", 80)
+HTTP = ProbeRequest("http", "10.96.0.7", 80)
 
 
 def created_service():
@@ -76,7 +85,7 @@ def test_a_request_that_cannot_be_sent_says_what_to_state(kind, send, port, reas
 
 
 def judged(data, **wanted):
-    answer = Answer(1, True, data)
+    answer = ProbeAnswer(1, True, data)
     return judge(Probe("http", FRONT, **wanted), HTTP, answer, text_of(HTTP, answer))
 
 

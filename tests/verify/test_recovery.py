@@ -18,7 +18,9 @@ def no_waits(monkeypatch):
 def watched(item, *statuses):
     """The status at which the watch ended, and what it held against it."""
     looks = (Evidence((Resource(item.ref, item.body | {"status": status}),)) for status in (*statuses, statuses[-1]))
-    view, failures, _ = recovery.Watch([item.ref], Evidence()).until_decided(lambda _: next(looks), silent, Deadline())
+    view, failures, _ = recovery.RecoveryWatch([item.ref], Evidence()).until_decided(
+        lambda _: next(looks), silent, Deadline()
+    )
     return view.objects[0].get("status"), [each.code for each in failures]
 
 

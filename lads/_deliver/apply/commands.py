@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import TaggedScalar
 
-from lads._deliver.apply.planning import CLAIM, DeclinedError, holds_data, is_custom, may_leave_stuck_pods, undo_order
+from lads._deliver.apply.plan import CLAIM, DeclinedError, holds_data, is_custom, may_leave_stuck_pods, undo_order
 from lads._kube.pods import ROLLED_OUT
 from lads._values.edits import ObjectChange
 from lads._values.errors import EditError, ServiceError

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from lads._clients.cluster import ApiRefusal, Cluster, ignoring
-from lads._deliver.apply.planning import (
+from lads._deliver.apply.plan import (
     CLAIM,
     REPLACING,
     DeclinedError,

@@ -17,7 +17,7 @@ _logger = logging.getLogger("lads")
 
 
 @dataclass(frozen=True)
-class Secrecy:
+class RedactorFactory:
     """Makes redactors that know the bot's own credentials. One that was kept would grow without end."""
 
     credentials: Sequence[str] = field(repr=False)
@@ -32,12 +32,12 @@ class Secrecy:
 
 
 class _JsonLines(logging.Formatter):
-    def __init__(self, secrecy: Secrecy) -> None:
+    def __init__(self, redactors: RedactorFactory) -> None:
         super().__init__()
-        self._secrecy = secrecy
+        self._redactors = redactors
 
     def format(self, record: logging.LogRecord) -> str:
-        redact = self._secrecy.redactor().redact
+        redact = self._redactors.redactor().redact
         facts = {"message": record.getMessage(), **getattr(record, "facts", {})}
         facts |= {"traceback": crash_report(record.exc_info[1])} if record.exc_info and record.exc_info[1] else {}
         moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
@@ -45,9 +45,9 @@ class _JsonLines(logging.Formatter):
         return json.dumps({"time": moment, "level": record.levelname.lower(), **clean})
 
 
-def start_logging(secrecy: Secrecy) -> None:
+def start_logging(redactors: RedactorFactory) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_JsonLines(secrecy))
+    handler.setFormatter(_JsonLines(redactors))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(capture=True)
     _logger.setLevel(logging.INFO)

@@ -14,10 +14,10 @@ from lads._api.pulls import PullSettings, forge_of, project_at
 from lads._api.settings import Settings
 from lads._api.wiring import require_consistent
 from lads._clients.cluster import Cluster
-from lads._clients.git import Origin
+from lads._clients.git import GitOrigin
 from lads._clients.kubeconfig import Connection
 from lads._clients.network import is_loopback
-from lads._deliver.bot.monitoring import Metrics, Secrecy, log, log_failure, start_logging
+from lads._deliver.bot.monitoring import Metrics, RedactorFactory, log, log_failure, start_logging
 from lads._deliver.bot.store import Store
 from lads._deliver.bot.web import ServeSettings, serving, web_app
 from lads._deliver.bot.worker import Worker, backoff
@@ -28,7 +28,7 @@ _LONGEST_PAUSE = 60
 
 
 def serve(
-    own: ServeSettings, pulls: PullSettings, settings_in: Callable[[Path | None], Settings], origin: Origin
+    own: ServeSettings, pulls: PullSettings, settings_in: Callable[[Path | None], Settings], origin: GitOrigin
 ) -> None:
     """Returns only by an exception. Bad settings stop it at once, and a service that is down is waited for."""
     settings, forge, context = settings_in(None), forge_of(pulls, log), own.live
@@ -40,26 +40,26 @@ def serve(
     for named in filter(None, (context, settings.trial)):
         Connection(named, settings.kubeconfig)
     api_key = settings.api_key.get_secret_value() if settings.api_key else ""
-    secrecy = Secrecy((own.secret, pulls.token, pulls.app_key, api_key, urlsplit(origin.url).password or ""))
+    redactors = RedactorFactory((own.secret, pulls.token, pulls.app_key, api_key, urlsplit(origin.url).password or ""))
     folder, trouble = own.state_dir or settings.data_dir / "bot", ""
 
     with contextlib.ExitStack() as stack:
         scratch = stack.enter_context(_claimed(folder.expanduser()))
         store = stack.enter_context(contextlib.closing(Store(scratch.parent / "bot.sqlite")))
         metrics = Metrics(store)
-        start_logging(secrecy)
-        web = stack.enter_context(serving(web_app(own, store, metrics, secrecy, scratch, lambda: trouble), own))
+        start_logging(redactors)
+        web = stack.enter_context(serving(web_app(own, store, metrics, redactors, scratch, lambda: trouble), own))
         worker, failures = None, 0
         while web.is_alive():
             try:
                 if worker is None:
                     project = stack.enter_context(project_at(origin, pulls, forge, scratch, own.namespaces))
                     connect = partial(Cluster.connect, context, settings.kubeconfig, writable=False)
-                    worker = Worker(own, store, metrics, secrecy, project, settings_in, connect)
+                    worker = Worker(own, store, metrics, redactors, project, settings_in, connect)
                 worker.step()
                 trouble, failures = "", 0
             except Exception as error:  # the queue is on disk, and the next try may go better
-                trouble, failures = secrecy.redact(log_failure(error)), failures + 1
+                trouble, failures = redactors.redact(log_failure(error)), failures + 1
                 metrics.errors.inc()
             time.sleep(min(backoff(failures), _LONGEST_PAUSE) if failures else _IDLE_SECONDS)
     raise ServiceError("the web server has stopped")

@@ -28,7 +28,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from lads._api.settings import Words
 from lads._clients.network import is_loopback
-from lads._deliver.bot.monitoring import Metrics, Secrecy, log
+from lads._deliver.bot.monitoring import Metrics, RedactorFactory, log
 from lads._deliver.bot.store import Alert, Store
 from lads._evidence.formats import parse_incidents
 from lads._values.errors import InputError, LadsError, ServiceError
@@ -91,7 +91,12 @@ class ServeSettings(BaseSettings):
 
 
 def web_app(
-    settings: ServeSettings, store: Store, metrics: Metrics, secrecy: Secrecy, folder: Path, trouble: Callable[[], str]
+    settings: ServeSettings,
+    store: Store,
+    metrics: Metrics,
+    redactors: RedactorFactory,
+    folder: Path,
+    trouble: Callable[[], str],
 ) -> FastAPI:
     """`trouble` says what keeps the worker from the queue, if anything does."""
     app = FastAPI(openapi_url=None)
@@ -105,7 +110,7 @@ def web_app(
             _require_local_program(request.headers)
 
     def enqueue(body: bytes) -> int:
-        alerts = list(_alerts_in(body, settings.namespaces, folder, secrecy))
+        alerts = list(_alerts_in(body, settings.namespaces, folder, redactors))
         store.enqueue(alerts, time.time() + settings.group_wait, settings.queue_size)
         return len(alerts)
 
@@ -155,7 +160,7 @@ def web_app(
             status, reason = error.status_code, error.detail
         else:
             # Alertmanager sends again after a 5xx, and never after a 429.
-            status, reason = 400 if isinstance(error, InputError) else 503, secrecy.redact(str(error))
+            status, reason = 400 if isinstance(error, InputError) else 503, redactors.redact(str(error))
         if request.url.path == "/webhook":
             metrics.webhooks.labels(str(status)).inc()
             log("refused", status=status, reason=reason)
@@ -176,7 +181,7 @@ async def _body_of(request: Request, most: int) -> bytes:
     return bytes(body)
 
 
-def _alerts_in(body: bytes, namespaces: Sequence[str], nowhere: Path, secrecy: Secrecy) -> Iterator[Alert]:
+def _alerts_in(body: bytes, namespaces: Sequence[str], nowhere: Path, redactors: RedactorFactory) -> Iterator[Alert]:
     """Only a pointer and its words are kept: evidence is read live. Paths lead into `nowhere`, an empty folder."""
     try:
         document = json.loads(body)
@@ -190,7 +195,7 @@ def _alerts_in(body: bytes, namespaces: Sequence[str], nowhere: Path, secrecy: S
             if not (is_fluxs and incident.evidence.output):
                 continue
             namespace = namespaces[0]
-        redactor = secrecy.redactor()
+        redactor = redactors.redactor()
         redactor.learn_incident(incident)
         texts = (incident.description, *incident.evidence.output[:_OUTPUTS])
         words, *output = (redactor.redact(text)[:_CHARACTERS].encode(errors="replace").decode() for text in texts)

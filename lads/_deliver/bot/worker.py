@@ -13,17 +13,17 @@ from pathlib import Path
 from typing import Any
 
 from lads._api.fix import report_page
-from lads._api.pulls import Offered, Project
-from lads._api.scan import Sweep, runs_pods
+from lads._api.pulls import Project, PullOutcome
+from lads._api.scan import ClusterScan, is_workload
 from lads._api.settings import Settings, cache_of
-from lads._api.wiring import Asking, chat_of
+from lads._api.wiring import ModelOptions, chat_of
 from lads._clients.chat import Chat, Message, Reply
 from lads._clients.cluster import Cluster
-from lads._deliver.bot.monitoring import Metrics, Secrecy, log, log_failure
+from lads._deliver.bot.monitoring import Metrics, RedactorFactory, log, log_failure
 from lads._deliver.bot.store import Alert, IncidentRecord, Store, fingerprint
 from lads._deliver.bot.web import ServeSettings
-from lads._deliver.pulls.publishing import open_pulls
-from lads._evidence.collecting import completed, present_form
+from lads._deliver.pulls.publish import open_pulls
+from lads._evidence.collect import present_form, with_evidence
 from lads._kube.graph import Graph
 from lads._kube.neighbours import bystanders
 from lads._values.errors import InputError, ServiceError
@@ -54,20 +54,20 @@ class Group:
         own = (alert for alert in self.alerts if self.cause is None or alert.target == self.root)
         return tuple(dict.fromkeys(text for alert in own for text in alert.output))
 
-    def fingerprints(self, sweep: Sweep) -> list[str]:
+    def fingerprints(self, scan: ClusterScan) -> list[str]:
         """One for each thing that is wrong. The same fault in the pods of a new rollout is news too."""
         found = list(map(fingerprint, self.output))
         if self.cause:
-            item = next((item for item in sweep.state.objects if item.ref == self.root), None)
+            item = next((item for item in scan.state.objects if item.ref == self.root), None)
             template = item.get(*item.template_path) if item and item.template_path else None
             found.append(fingerprint(self.cause.summary, self.cause.fault, template))
         return found or [fingerprint(alert.description) for alert in self.alerts]
 
 
-def _grouped(alerts: Iterable[Alert], sweep: Sweep) -> list[Group]:
+def _grouped(alerts: Iterable[Alert], scan: ClusterScan) -> list[Group]:
     """An alert that names no object belongs to every cause of its namespace."""
-    live = {item.ref: item for item in sweep.state.objects}
-    cause_of = {ref: cause for cause in sweep.causes for ref in (*cause.affected, cause.target)}
+    live = {item.ref: item for item in scan.state.objects}
+    cause_of = {ref: cause for cause in scan.causes for ref in (*cause.affected, cause.target)}
     groups: dict[Ref, Group] = {}
     for alert in alerts:
         if alert.target:
@@ -75,7 +75,7 @@ def _grouped(alerts: Iterable[Alert], sweep: Sweep) -> list[Group]:
             causes = [cause_of[subject]] if subject in cause_of else []
         else:
             subject = Ref("Namespace", alert.namespace, alert.namespace)
-            causes = [cause for cause in sweep.causes if _reaches(cause, alert.namespace)]
+            causes = [cause for cause in scan.causes if _reaches(cause, alert.namespace)]
         roots: list[tuple[Ref, Finding | None]] = [(cause.target, cause) for cause in causes]
         if not (causes or alert.is_scan) or (alert.output and not alert.target):
             roots.append((subject, None))
@@ -84,17 +84,17 @@ def _grouped(alerts: Iterable[Alert], sweep: Sweep) -> list[Group]:
     return list(groups.values())
 
 
-def incident_of(group: Group, sweep: Sweep, record: IncidentRecord) -> Incident:
+def incident_of(group: Group, scan: ClusterScan, record: IncidentRecord) -> Incident:
     """It is about this group alone, whatever else is wrong in the same files. With no cause, the record speaks."""
     target, output = record.target, record.output
     if group.cause:
-        incident = sweep.incident_of(group.cause)
+        incident = scan.incident_of(group.cause)
     else:
         namespace = target.namespace if target else group.root.namespace
         # A failed build that names no object may lie in any file, whichever workloads happen to be sick.
         sources = (PathSource("."),) if output and not target else ()
         bare = Incident(Path(), sources, Evidence(), namespace=namespace, target=target)
-        incident = completed(bare, sweep.near(namespace), sweep.logs)
+        incident = with_evidence(bare, scan.near(namespace), scan.logs)
     own = {group.root, *(group.cause.affected if group.cause else ())}
     graph = Graph((), incident.evidence.objects)
     apart = [bystanders(graph, ref, incident.evidence.logs) for ref in incident.reported]
@@ -102,7 +102,7 @@ def incident_of(group: Group, sweep: Sweep, record: IncidentRecord) -> Incident:
         incident,
         evidence=replace(incident.evidence, output=tuple(output)),
         description=incident.description or ("" if record.fault else record.summary),
-        set_aside=frozenset((sweep.involved - own) | (set.intersection(*apart) if apart else set())),
+        set_aside=frozenset((scan.involved - own) | (set.intersection(*apart) if apart else set())),
     )
 
 
@@ -117,7 +117,7 @@ class Worker:
     settings: ServeSettings
     store: Store
     metrics: Metrics
-    secrecy: Secrecy
+    redactors: RedactorFactory
     project: Project
     settings_in: Callable[[Path], Settings]
     connect: Callable[[], Cluster]
@@ -153,9 +153,9 @@ class Worker:
     def _work_on(self, view: str, alerts: Sequence[Alert]) -> None:
         live = self.connect()
         try:
-            sweep = Sweep(live, view, self.secrecy.redactor())
+            scan = ClusterScan(live, view, self.redactors.redactor())
         except InputError as error:
-            reason = self.secrecy.redact(str(error))
+            reason = self.redactors.redact(str(error))
             self.store.save(
                 IncidentRecord(root=Ref("Namespace", view or "all", view), outcome="abstained", reason=reason)
             )
@@ -164,24 +164,24 @@ class Worker:
             return
         later: dict[str, float] = {}
         stale_at = time.time() + _FRESH_SECONDS
-        for group in sorted(_grouped(alerts, sweep), key=lambda each: self.store.record(each.root).attempts):
+        for group in sorted(_grouped(alerts, scan), key=lambda each: self.store.record(each.root).attempts):
             # After a long run, the rest is grouped again from a new look.
-            due = stale_at if time.time() > stale_at else self._deal_with(group, sweep)
+            due = stale_at if time.time() > stale_at else self._deal_with(group, scan)
             later |= {alert.key: min(due, later.get(alert.key, due)) for alert in group.alerts} if due else {}
         self.store.remove(alert for alert in alerts if alert.key not in later)
         self.store.postpone(later)
 
-    def _deal_with(self, group: Group, sweep: Sweep) -> float:
+    def _deal_with(self, group: Group, scan: ClusterScan) -> float:
         """When to look at it again, or 0 if it is done with."""
         record, now = self.store.record(group.root), time.time()
         if record.retry_at > now:
             return record.retry_at
-        if group.root in sweep.starting and not group.output:
+        if group.root in scan.starting and not group.output:
             return now + max(self.settings.group_wait, _SETTLING_SECONDS)
-        last = min((record.answered.get(each, 0) for each in group.fingerprints(sweep)), default=0)
+        last = min((record.answered.get(each, 0) for each in group.fingerprints(scan)), default=0)
         if now < last + self.settings.cooldown or all(alert.received <= last for alert in group.alerts):
             return 0
-        return self._handle(group, sweep).retry_at
+        return self._handle(group, scan).retry_at
 
     def _keep_up(self) -> None:
         """Looks again at an open pull request once the base has moved, if that touched its files or ended the fault."""
@@ -194,15 +194,15 @@ class Worker:
             if record.open_pull not in still_open:
                 record.open_pull, record.action = None, "merged or closed"
                 self.store.save(record)
-        sweep_of = functools.cache(lambda view: Sweep(self.connect(), view, self.secrecy.redactor()))
+        scan_of = functools.cache(lambda view: ClusterScan(self.connect(), view, self.redactors.redactor()))
         for record in watched:
             if not record.open_pull or record.base == newest:
                 continue
-            sweep = sweep_of(self._view_of((record.target or record.root).namespace))
-            cause = next((cause for cause in sweep.causes if cause.target == record.root), None)
-            is_gone = record.fault and not (cause or record.output or record.root in sweep.involved)
+            scan = scan_of(self._view_of((record.target or record.root).namespace))
+            cause = next((cause for cause in scan.causes if cause.target == record.root), None)
+            is_gone = record.fault and not (cause or record.output or record.root in scan.involved)
             if is_gone or self._could_conflict(record, newest):
-                self._handle(Group(record.root, cause), sweep)
+                self._handle(Group(record.root, cause), scan)
 
     def _could_conflict(self, record: IncidentRecord, newest: str) -> bool:
         try:
@@ -210,9 +210,9 @@ class Worker:
         except ServiceError:  # the old commit is no longer in the clone
             return True
 
-    def _handle(self, group: Group, sweep: Sweep) -> IncidentRecord:
+    def _handle(self, group: Group, scan: ClusterScan) -> IncidentRecord:
         """The attempt is written down first, so that an incident which kills the bot goes to the back of the queue."""
-        record, started = self._described(group, sweep), time.monotonic()
+        record, started = self._described(group, scan), time.monotonic()
         name = f"{group.root.namespace}/{group.root}".lstrip("/")
         record.attempts += 1
         record.outcome, record.reason, record.finished = "working", "", 0
@@ -221,7 +221,7 @@ class Worker:
         log("working", incident=name, fault=record.fault, alerts=len(group.alerts))
         wait: float = _HELD_SECONDS
         try:
-            outcome, reason = self._without_a_run(group, sweep, record) or self._run(group, sweep, record)
+            outcome, reason = self._without_a_run(group, scan, record) or self._run(group, scan, record)
         except BudgetSpentError as error:
             outcome, reason = "waiting", str(error)
         except InputError as error:
@@ -234,21 +234,21 @@ class Worker:
             record.retry_at = time.time() + wait
         else:
             record.finished, record.attempts, record.retry_at = time.time(), 0, 0
-            answered = record.answered | dict.fromkeys(group.fingerprints(sweep), record.finished)
+            answered = record.answered | dict.fromkeys(group.fingerprints(scan), record.finished)
             record.answered = dict(sorted(answered.items(), key=lambda each: each[1])[-_REMEMBERED_FAULTS:])
-        record.outcome, record.reason = outcome, self.secrecy.redact(reason)
+        record.outcome, record.reason = outcome, self.redactors.redact(reason)
         self.store.save(record)
         self.metrics.incidents.labels(record.outcome).inc()
         self.metrics.seconds.observe(time.monotonic() - started)
         log("done", incident=name, outcome=record.outcome, reason=record.reason, action=record.action, url=record.url)
         return record
 
-    def _described(self, group: Group, sweep: Sweep) -> IncidentRecord:
+    def _described(self, group: Group, scan: ClusterScan) -> IncidentRecord:
         record = self.store.record(group.root)
         if group.cause:
-            cause = sweep.redacted(group.cause)
+            cause = scan.redacted(group.cause)
             record.fault, record.summary, record.evidence = cause.fault, cause.summary, cause.evidence
-            record.affected = sum(map(runs_pods, cause.affected))
+            record.affected = sum(map(is_workload, cause.affected))
         elif group.alerts:
             record.fault, record.summary, record.evidence, record.affected = "", group.alerts[0].description, (), 0
         if group.alerts:
@@ -257,27 +257,27 @@ class Worker:
             record.diff, record.target = "", None if group.root.kind == "Namespace" else group.root
         return record
 
-    def _without_a_run(self, group: Group, sweep: Sweep, record: IncidentRecord) -> tuple[str, str] | None:
+    def _without_a_run(self, group: Group, scan: ClusterScan, record: IncidentRecord) -> tuple[str, str] | None:
         forge, rules, root, cause = self.project.forge, self.project.settings.rules, group.root, group.cause
-        if reason := rules.ignoring(root, record.fault, sweep.state.objects):
+        if reason := rules.ignoring(root, record.fault, scan.state.objects):
             return "ignored", reason
         # A workload that someone has stopped, or a dead Node or outside host.
         if cause and (cause.fault == "scaled-to-zero" or not (cause.target.namespace or cause.layer == "manifest")):
             behind = f", and {record.affected} workloads fail because of it" if record.affected else ""
             return "abstained", f"{record.summary}{behind}. No edit to a manifest is the answer"
         if group.alerts and not (cause or record.output):
-            if not sweep.state.not_seen.isdisjoint(("Pod", root.kind)):
+            if not scan.state.not_seen.isdisjoint(("Pod", root.kind)):
                 return "abstained", f"lads cannot read {root} or its pods"
             if root.kind == "Namespace":
                 return "abstained", "the alert names no object, and a scan finds no fault in its namespace"
-            if all(item.ref != root for item in sweep.state.objects):
+            if all(item.ref != root for item in scan.state.objects):
                 return "abstained", f"{root} is not among the objects that lads reads on the cluster"
         if forge and record.action == "limited" and (limit := rules.limiting(forge, open_pulls(forge))):
             return "waiting", limit
         return None
 
-    def _run(self, group: Group, sweep: Sweep, record: IncidentRecord) -> tuple[str, str]:
-        incident = incident_of(group, sweep, record)
+    def _run(self, group: Group, scan: ClusterScan, record: IncidentRecord) -> tuple[str, str]:
+        incident = incident_of(group, scan, record)
         with ExitStack() as stack:
 
             def start_model() -> Chat:
@@ -285,13 +285,13 @@ class Worker:
                 settings = self.settings_in(self.project.clone.root)
                 return _Metered(chat_of(settings, cache_of(settings, log), stack), self)
 
-            asking = Asking(connect=start_model)
+            model_options = ModelOptions(connect=start_model)
             offered = self.project.offer_fix(
-                incident, self.settings_in, live=sweep.cluster, progress=log, asking=asking
+                incident, self.settings_in, live=scan.cluster, progress=log, model_options=model_options
             )
         record.target = incident.target
         self._note_pull(record, offered)
-        record.report = report_page(incident, offered.result, offered.trail, hide=self.secrecy.redactor().redact)
+        record.report = report_page(incident, offered.result, offered.details, hide=self.redactors.redactor().redact)
         result, pull = offered.result, offered.pull
         if pull.action == "limited":
             return "waiting", pull.reason
@@ -300,13 +300,13 @@ class Worker:
         reasons = [cause.reason for cause in result.findings[:3]] + [pull.reason] * (pull.action != "none")
         return result.outcome, "; ".join(dict.fromkeys(filter(None, reasons)))
 
-    def _note_pull(self, record: IncidentRecord, offered: Offered) -> None:
+    def _note_pull(self, record: IncidentRecord, offered: PullOutcome) -> None:
         pull = offered.pull
         record.base = offered.base
         if pull.action != "none":
             record.action, record.url, record.files = pull.action, pull.url or "", offered.files
             record.open_pull = pull.number if pull.action in _OPEN else None
-            record.diff = self.secrecy.redact(offered.result.redacted_diff)
+            record.diff = self.redactors.redact(offered.result.redacted_diff)
             self.metrics.pulls.labels(pull.action).inc()
         elif record.action == "limited":
             record.action = ""

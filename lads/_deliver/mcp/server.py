@@ -47,7 +47,7 @@ _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=True)
 
 
 @dataclass(frozen=True)
-class Powers:
+class Permissions:
     """Set by the server's flags, and by no argument of a tool."""
 
     repo: Path | None
@@ -133,7 +133,7 @@ class Calls:
         self._current = _Call(lambda: None)
         self._limit = Deadline()
         self._is_stopping = False
-        self.deadline: Deadline = _Moving(self._ends)
+        self.deadline: Deadline = _CallDeadline(self._ends)
 
     def _ends(self) -> float:
         return -math.inf if self._is_stopping or self._current.is_cancelled else self._limit.ends
@@ -183,7 +183,7 @@ class Calls:
             call.result.cancel()
 
 
-class _Moving(Deadline):
+class _CallDeadline(Deadline):
     """An incident stays open over many calls, and its deadline is that of the call under way."""
 
     def __init__(self, ends: Callable[[], float]) -> None:
@@ -194,7 +194,7 @@ class _Moving(Deadline):
         return self._ends()
 
 
-def serve(powers: Powers, settings: Callable[[], "Settings"]) -> None:
+def serve(permissions: Permissions, settings: Callable[[], "Settings"]) -> None:
     """Until the client closes standard input, or a signal comes."""
     calls = Calls()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -205,9 +205,9 @@ def serve(powers: Powers, settings: Callable[[], "Settings"]) -> None:
         def session() -> "Session":
             from lads._deliver.mcp.session import Session
 
-            return stack.enter_context(Session(powers, settings(), calls))
+            return stack.enter_context(Session(permissions, settings(), calls))
 
-        server = _server(powers, calls, session)
+        server = _server(permissions, calls, session)
 
         def listen() -> None:
             try:
@@ -230,7 +230,7 @@ def _guarded(session: Callable[[], "Session"], work: Callable[["Session"], _Resu
         raise ToolError(f"This is a bug in lads. Please report it.\n{crash_report(error)}") from None
 
 
-def _server(powers: Powers, calls: Calls, session: Callable[[], "Session"]) -> MCPServer[Any]:
+def _server(permissions: Permissions, calls: Calls, session: Callable[[], "Session"]) -> MCPServer[Any]:
     order_of_work = Path(__file__).with_name("prompt.txt").read_text()
     server: MCPServer[Any] = MCPServer("lads", instructions=order_of_work, version=version("lads"), log_level=None)
 
@@ -250,7 +250,7 @@ def _server(powers: Powers, calls: Calls, session: Callable[[], "Session"]) -> M
     def fix_incident(complaint: str = "") -> str:
         return f"{order_of_work}\nThe complaint: {complaint}" if complaint else order_of_work
 
-    @tool(_READS, when=powers.live)
+    @tool(_READS, when=permissions.live)
     async def scan(context: _Context, namespace: str = "") -> Faults:
         """What is wrong on the live cluster, by root cause. All namespaces, unless one is named."""
         return await run(context, lambda session: session.scan(namespace))
@@ -296,7 +296,7 @@ def _server(powers: Powers, calls: Calls, session: Callable[[], "Session"]) -> M
         A path is like spec.template.spec.containers[web].image."""
         return await run(context, lambda session: session.trace(target, path))
 
-    @tool(_READS, when=powers.repo)
+    @tool(_READS, when=permissions.repo)
     async def check(context: _Context, path: str = ".") -> Faults:
         """Renders a manifest, folder, overlay or chart as it is on disk now, and runs the static checks."""
         return await run(context, lambda session: session.check(path))
@@ -325,12 +325,12 @@ def _server(powers: Powers, calls: Calls, session: Callable[[], "Session"]) -> M
         """Lets lads mend the open incident by its rules, and by its own model if it has one. Writes nothing."""
         return await run(context, lambda session: session.fix())
 
-    @tool(_WRITES, when=powers.may_write)
+    @tool(_WRITES, when=permissions.may_write)
     async def write_edit(context: _Context) -> Written:
         """Writes the edit of the last try_edit or fix to the repo, if its outcome was fixed. Closes the incident."""
         return await run(context, lambda session: session.write())
 
-    @tool(_WRITES if powers.may_write else _TRIES)
+    @tool(_WRITES if permissions.may_write else _TRIES)
     async def generate(
         context: _Context,
         intent: str,

@@ -11,7 +11,7 @@ from typing import Self, TypeVar
 
 from lads._agent.answers import read_answer
 from lads._agent.edits import field_path, find
-from lads._agent.fix import Trail, concluded, ending_with, fix
+from lads._agent.fix import RunDetails, ending_with, finish_run, fix
 from lads._agent.fix_answers import large_schema
 from lads._agent.fix_task import FixTask
 from lads._agent.model import LARGE, Dependencies, Model, Profile
@@ -19,13 +19,13 @@ from lads._agent.rule_pass import RulePass
 from lads._agent.tools import TOOLS, Toolbox, cut
 from lads._api import intake
 from lads._api.check import check_paths
-from lads._api.fix import opened, with_patch
+from lads._api.fix import open_run, with_patch
 from lads._api.scan import scan
 from lads._api.settings import Settings, cache_of
 from lads._api.wiring import knowledge_of, require_consistent
 from lads._clients.chat import Chat
 from lads._clients.cluster import Cluster
-from lads._deliver.mcp.server import Calls, Fault, Faults, Generated, Judgement, Origin, Powers, Written
+from lads._deliver.mcp.server import Calls, Fault, Faults, Generated, Judgement, Origin, Permissions, Written
 from lads._evidence.documents import read_file
 from lads._evidence.redaction.naming import is_secret_file
 from lads._evidence.redaction.redactor import Redactor
@@ -33,7 +33,7 @@ from lads._kube.names import is_target, read_namespace, read_target
 from lads._sources.changes import value_changes
 from lads._sources.tree import Tree, is_yaml
 from lads._sources.workspace import Workspace
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.errors import InputError
 from lads._values.incidents import Incident, InlineSource, PathSource, Probe
 from lads._values.objects import Json, lookup
@@ -41,7 +41,7 @@ from lads._values.results import CheckReport, Result
 from lads._values.runtime import Deadline, Techniques, silent
 from lads._verify.risk import only_deletes
 from lads._verify.verdicts import Grade, Journal, Step
-from lads._verify.verifier import Verifier, searched
+from lads._verify.verifier import Verifier, search_for_faults
 
 _Result = TypeVar("_Result")
 _MAY_HOLD_SECRETS = re.compile(r"secret|passw|token|credential", re.IGNORECASE)
@@ -121,9 +121,9 @@ class _ClientTask(FixTask):
         return self._concluded(self.best)[0]
 
     def _concluded(self, step: Step) -> tuple[Judgement, Workspace]:
-        trails: list[Trail] = []
-        result, edited = concluded(*ending_with(self, step), self._journal, self._deps, trails.append)
-        return _judgement(result, trails[-1], self._verifier.incident, self._deps), edited
+        runs: list[RunDetails] = []
+        result, edited = finish_run(*ending_with(self, step), self._journal, self._deps, runs.append)
+        return _judgement(result, runs[-1], self._verifier.incident, self._deps), edited
 
     def _review(self, model: Model, after: Workspace) -> str | None:
         """The client has seen too much to review its own edit, so lads' own model does, if there is one."""
@@ -143,9 +143,9 @@ class _ClientTask(FixTask):
         return None
 
 
-def _judgement(result: Result, trail: Trail, incident: Incident, deps: Dependencies) -> Judgement:
+def _judgement(result: Result, details: RunDetails, incident: Incident, deps: Dependencies) -> Judgement:
     if deps.live and not deps.has_repo:
-        result = with_patch(result, trail, incident, deps.live)
+        result = with_patch(result, details, incident, deps.live)
     causes = [each for each in result.findings if each.outcome != "fixed"] or result.findings
     return Judgement(
         result.outcome,
@@ -177,15 +177,17 @@ class _OpenIncident:
 
 
 class Session:
-    def __init__(self, powers: Powers, settings: Settings, calls: Calls) -> None:
+    def __init__(self, permissions: Permissions, settings: Settings, calls: Calls) -> None:
         # The embedded model is a large download, so it runs only if it is named.
         settings = settings if settings.model or settings.base_url else settings.model_copy(update={"no_model": True})
         require_consistent(settings)
-        self._powers, self._settings, self._calls = powers, settings, calls
-        self._live = Cluster.connect(powers.live, settings.kubeconfig, writable=False) if powers.live else None
+        self._permissions, self._settings, self._calls = permissions, settings, calls
+        self._live = (
+            Cluster.connect(permissions.live, settings.kubeconfig, writable=False) if permissions.live else None
+        )
         # With no repo, an empty folder keeps an incident's paths away from the working folder.
         self._nowhere = tempfile.TemporaryDirectory(prefix="lads-mcp-")
-        self._root = (powers.repo or Path(self._nowhere.name)).resolve()
+        self._root = (permissions.repo or Path(self._nowhere.name)).resolve()
         self._redactor, self._stack = Redactor(), ExitStack()
         self._cache = cache_of(settings, self._progress)
         self._knowledge = knowledge_of(settings, self._cache)
@@ -237,7 +239,7 @@ class Session:
             return "\n".join(nothing.notes)
         self._redactor.learn_incident(incident)
         with ExitStack() as stack:
-            incident, workspace, deps = opened(
+            incident, workspace, deps = open_run(
                 incident,
                 self._settings,
                 self._live,
@@ -245,11 +247,11 @@ class Session:
                 self._calls.deadline,
                 stack,
                 self._progress,
-                has_repo=self._powers.repo is not None,
+                has_repo=self._permissions.repo is not None,
             )
             deps = _for_a_client(deps)
             verifier, journal = Verifier(incident, deps), Journal(notes=list(incident.notes))
-            rules = RulePass(deps, verifier, searched(verifier, verifier.opening(workspace)), journal)
+            rules = RulePass(deps, verifier, search_for_faults(verifier, verifier.opening(workspace)), journal)
             if not rules.open:
                 return "lads finds nothing wrong, and has opened no incident. If something is, say what."
             journal.notes += verifier.scope.notes
@@ -282,10 +284,10 @@ class Session:
         return self._current().task.confirm_healthy(cause, probes)
 
     def fix(self) -> Judgement:
-        opened, trails = self._current(), list[Trail]()
+        opened, runs = self._current(), list[RunDetails]()
         opened.last = None
-        result, edited = fix(opened.incident, opened.workspace, opened.deps, trails.append)
-        opened.last = _judgement(result, trails[-1], opened.incident, opened.deps), edited
+        result, edited = fix(opened.incident, opened.workspace, opened.deps, runs.append)
+        opened.last = _judgement(result, runs[-1], opened.incident, opened.deps), edited
         return opened.last[0]
 
     def write(self) -> Written:
@@ -301,9 +303,11 @@ class Session:
         return Written(edited.changed_files, judged.proof)
 
     def generate(self, intent: str, chart: str, source: str, system: str, namespace: str) -> Generated:
-        from lads._api.generating import Order, generate
+        from lads._api.generate import GenerateArguments, generate
 
-        order = Order(intent, system=system, namespace=read_namespace(namespace), may_write=self._powers.may_write)
+        order = GenerateArguments(
+            intent, system=system, namespace=read_namespace(namespace), may_write=self._permissions.may_write
+        )
         order = replace(order, chart=self._root / self._inside(chart)) if chart else order
         order = replace(order, repo=self._root, source=self._inside(source)) if source else order
         made = generate(order, self._settings, live=self._live, progress=self._progress, deadline=self._calls.deadline)
@@ -340,7 +344,7 @@ class Session:
 
     def _inside(self, path: str) -> str:
         """A folder of the repo, or a file that may be read."""
-        if self._powers.repo is None:
+        if self._permissions.repo is None:
             raise InputError("the server has no files. Start it with --repo DIR")
         real, tools = Tree(self._root).resolve(path), self._unrendered()
         if not (self._root / real).is_dir():

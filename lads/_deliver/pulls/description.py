@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
 from lads._clients.git import last_commit
-from lads._deliver.pulls.proposal import CauseFix, Proposal
+from lads._deliver.pulls.proposal import CauseFix, PullProposal
 from lads._values.objects import ABSENT
 from lads._values.results import Cause, Result
 
@@ -38,7 +38,7 @@ _HARMLESS = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9 ,.;()'\"/=+-]|:(?=[ \d])(?!\S*
 _LONGEST_LINE = 500
 
 
-def body_of(proposal: Proposal, doubts: Sequence[str] = ()) -> str:
+def body_of(proposal: PullProposal, doubts: Sequence[str] = ()) -> str:
     """`doubts` say why it is a draft, whatever the outcome."""
     result = proposal.result
     mended = [mend.cause for mend in proposal.mends]
@@ -87,7 +87,7 @@ def summary_of(result: Result) -> str:
     return "\n\n".join(sections) + "\n"
 
 
-def _mend(proposal: Proposal, mend: CauseFix) -> Iterator[str]:
+def _mend(proposal: PullProposal, mend: CauseFix) -> Iterator[str]:
     cause = mend.cause
     yield f"### Symptom of {code(cause.target)}"
     yield from _symptom(cause)
@@ -128,7 +128,7 @@ def _left(cause: Cause) -> str:
     return "\n\n".join([f"### Not mended: {code(cause.target)}", *_symptom(cause), f"Why not: {prose(cause.reason)}"])
 
 
-def _why(proposal: Proposal, file: str) -> str:
+def _why(proposal: PullProposal, file: str) -> str:
     if file not in proposal.edited.repo_files:
         return f"{code(file)} is deleted."
     if file not in proposal.original.repo_files:
@@ -141,13 +141,13 @@ def _why(proposal: Proposal, file: str) -> str:
     return f"{code(file)} is where the value takes effect: rendering {sources} with this edit gives the diff below."
 
 
-def _sources(proposal: Proposal) -> list[str]:
+def _sources(proposal: PullProposal) -> list[str]:
     refs = (change.field.ref for mend in proposal.mends for change in mend.changes)
     sources = (proposal.original.source_of(ref) or proposal.edited.source_of(ref) for ref in refs)
     return list(dict.fromkeys(filter(None, sources)))
 
 
-def _environments(proposal: Proposal) -> Iterator[str]:
+def _environments(proposal: PullProposal) -> Iterator[str]:
     place = code(proposal.place_of(proposal.mends[0].target))
     yield f"Environment affected: {place}" + "".join(f", from {code(each)}" for each in _sources(proposal)[:3])
     others = proposal.edited.other_environments_changed()

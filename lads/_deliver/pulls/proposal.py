@@ -12,7 +12,7 @@ from lads._clients.git import Clone, Commit
 from lads._evidence.redaction.redactor import Redactor
 from lads._sources.changes import ValueChange, identity, value_changes
 from lads._sources.workspace import Workspace
-from lads._sources.yaml_writing import to_yaml
+from lads._sources.yaml_writer import to_yaml
 from lads._values.incidents import Incident
 from lads._values.objects import ABSENT, Ref, Resource, parse_quantity
 from lads._values.results import Cause, Result
@@ -41,7 +41,7 @@ class CauseFix:
 
 
 @dataclass(frozen=True)
-class Proposal:
+class PullProposal:
     """`steps` has an object, and the edited sources if any, for each finding of the result."""
 
     incident: Incident
@@ -106,7 +106,7 @@ class Commits:
         return f"\nLads-Edit: {self.edit}\n" in commit.message
 
 
-def subject_of(proposal: Proposal, target: Ref) -> str:
+def subject_of(proposal: PullProposal, target: Ref) -> str:
     """One object of one environment. Two overlays may render the same name into the same namespace."""
     source = proposal.original.source_of(target)
     return digest(proposal.environment, proposal.base, proposal.folder, source, identity(target))
@@ -116,13 +116,13 @@ def digest(*parts: object) -> str:
     return hashlib.sha256("\0".join(json.dumps(part, default=repr) for part in parts).encode()).hexdigest()[:16]
 
 
-def branch_name(proposal: Proposal) -> str:
+def branch_name(proposal: PullProposal) -> str:
     first = proposal.mends[0]
     words = _slug(first.target.name), _slug(first.cause.fault), subject_of(proposal, first.target)[:6]
     return f"{PREFIX}{_slug(proposal.place_of(first.target))}/{'-'.join(words)}"
 
 
-def commits_of(proposal: Proposal, clone: Clone, base: str, author: str) -> Commits:
+def commits_of(proposal: PullProposal, clone: Clone, base: str, author: str) -> Commits:
     """One for each cause. They hold no text from a log, since a forge acts on what a commit message says."""
     tip, edit = base, ""
     for mend in proposal.mends:
@@ -144,13 +144,13 @@ def _slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:60].strip("-") or "x"
 
 
-def _commit_title(proposal: Proposal, mend: CauseFix) -> str:
+def _commit_title(proposal: PullProposal, mend: CauseFix) -> str:
     """In the form of Conventional Commits. A forge acts on a commit message, so only plain values are quoted."""
     name = mend.target.name.rpartition("/")[2]
     return f"fix({_slug(proposal.place_of(mend.target))}/{_slug(name)}): {_summary(mend)}"[:_LONGEST_TITLE]
 
 
-def pull_title(proposal: Proposal) -> str:
+def pull_title(proposal: PullProposal) -> str:
     first, *others = proposal.mends
     return _commit_title(proposal, first) + (f", and {len(others)} more" if others else "")
 

@@ -11,7 +11,7 @@ from lads._kube.names import is_slip, words
 from lads._kube.pods import Container, containers, split_image
 from lads._rules.registry import RUNNING, Clue, explains
 from lads._rules.settings import whole, words_of
-from lads._rules.snapshot import Document, Failure, Snapshot
+from lads._rules.snapshot import Failure, Snapshot, SourceDocument
 from lads._values.edits import Edit, FileText
 from lads._values.findings import Candidate, Finding, Suspect, proven_if
 from lads._values.objects import FieldPath, Ref, Resource, dotted, leaves, lookup, multimap
@@ -101,7 +101,7 @@ def _finding(failure: Failure, fault: str, summary: str, *cures: Candidate, **ev
     return failure.finding(fault, summary, *cures, suspects=(), narrow=False, **evidence)
 
 
-def _values_files(snapshot: Snapshot) -> list[Document]:
+def _values_files(snapshot: Snapshot) -> list[SourceDocument]:
     return [each for each in snapshot.documents if "apiVersion" not in each.body and not each.is_kustomization]
 
 
@@ -205,7 +205,7 @@ def _lost_items(earlier: Any, later: Any, path: FieldPath = ()) -> Iterator[tupl
         yield path, [item for item in earlier if str(lookup(item, ("name",), item)) not in kept]
 
 
-def _layers_of(snapshot: Snapshot, workload: Resource) -> Iterator[tuple[Document, Resource]]:
+def _layers_of(snapshot: Snapshot, workload: Resource) -> Iterator[tuple[SourceDocument, Resource]]:
     """The base and the patches that Kustomize makes a workload from."""
     if any(each.is_kustomization for each in snapshot.documents):
         for document in snapshot.documents:

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from lads._kube.graph import Graph
 from lads._kube.health import is_well, symptoms
-from lads._kube.kinds import Reference, Row, Selection, data_keys, references, row_of, selections
+from lads._kube.kinds import KindRow, Reference, Selector, data_keys, references, row_of, selections
 from lads._kube.names import is_other_word, is_slip, slip_for
 from lads._kube.pods import ROLLED_OUT, containers, pod_labels
 from lads._kube.rbac import is_allowed, refusals
@@ -90,7 +90,7 @@ class _Links:
                 if isinstance(key := holder.get(*path), str) and key not in has_key:
                     yield Violation("missing-key", f"{wanted} has no key {key}", holder.ref, path, keys)
 
-    def _selected_ports(self, selection: Selection) -> Iterator[Violation]:
+    def _selected_ports(self, selection: Selector) -> Iterator[Violation]:
         """A monitor often lists a port that only some deployments switch on. It is broken if it finds none at all."""
         holder, selected = selection.holder, self._graph.selected(selection) if selection.port_paths else []
         ports = [port for item in selected for _, port in item.items("spec", "ports")]
@@ -138,7 +138,7 @@ class _Links:
     @cached_property
     def _unknown_kinds(self) -> list[Resource]:
         known = (each for each in self._graph.objects if each.is_custom and each.template_path is None)
-        return [item for item in known if row_of(item) == Row()]
+        return [item for item in known if row_of(item) == KindRow()]
 
     def _service(self, service: Resource) -> Iterator[Violation]:
         backends = self._graph.behind(service)

@@ -16,17 +16,17 @@ from lads._values.objects import Ref, Resource
 from lads._values.runtime import Deadline, Progress
 from lads._verify.scratch import Leases
 from lads._verify.surroundings import Surroundings
-from lads._verify.trial.client import OUTSIDE, Client, Request, http_payload
+from lads._verify.trial.client import OUTSIDE, ProbeClient, ProbeRequest, http_payload
 from lads._verify.trial.confinement import pod_security, require_enforcement
-from lads._verify.trial.probes import Attempt, Patience, named_in
+from lads._verify.trial.probes import ProbeRun, ProbeTimeouts, named_in
 from lads._verify.trial.readiness import Readiness, Services, time_to_act, time_to_ask
 from lads._verify.trial.sandbox import Sandbox
-from lads._verify.trial.selection import Selection, select
+from lads._verify.trial.selection import TrialSelection, select
 
 PROBE_IMAGE = "busybox:1.36"
 # A request that was sent just before everything was up may still time out after it.
 _SETTLING_SECONDS = 2
-_PATIENT, _BRIEF = Patience(retry=60, quiet=30), Patience(retry=12, quiet=40)
+_PATIENT, _BRIEF = ProbeTimeouts(retry=60, quiet=30), ProbeTimeouts(retry=12, quiet=40)
 _LEAST_QUIET_SECONDS = 15
 _POLL_SECONDS = 1
 _WINDOW_SECONDS = 8
@@ -43,16 +43,16 @@ _LATE_SECONDS = 30
 # The kubelet drops a pod's events after a burst of 25.
 _MOST_TRUSTED_EVENTS = 15
 
-_Run = tuple[Observation, dict[Probe, Attempt]]
+_Run = tuple[Observation, dict[Probe, ProbeRun]]
 
 
 @dataclass(frozen=True)
 class _Baseline:
     """How a probe fared on the sources before the edit, and how to run those again."""
 
-    attempt: Attempt
+    attempt: ProbeRun
     had_symptoms: bool
-    repeat: Callable[[Mapping[Probe, Patience]], _Run]
+    repeat: Callable[[Mapping[Probe, ProbeTimeouts]], _Run]
 
 
 @dataclass
@@ -96,7 +96,7 @@ class Trial:
         `deleted` are the objects that an edit took out of the sources, which the incident may still show.
         """
         run = partial(self._run, Surroundings(objects, self.evidence, deleted), focus, access, baseline)
-        observation, attempts = run({probe: _BRIEF if baseline else self._patience(probe) for probe in probes})
+        observation, attempts = run({probe: _BRIEF if baseline else self._timeouts(probe) for probe in probes})
         if baseline:
             had_symptoms = bool(observation.symptoms)
             self._baselines |= {probe: _Baseline(each, had_symptoms, run) for probe, each in attempts.items()}
@@ -106,7 +106,7 @@ class Trial:
         return replace(observation, probes=tuple(results))
 
     @contextlib.contextmanager
-    def sandbox(self, surroundings: Surroundings, selection: Selection) -> Iterator[Sandbox]:
+    def sandbox(self, surroundings: Surroundings, selection: TrialSelection) -> Iterator[Sandbox]:
         """Fenced namespaces that hold all of the selection but its workloads."""
         names = (*selection.namespaces, OUTSIDE)
         labels = {name: pod_security(surroundings.namespace_labels(name)) for name in names}
@@ -115,7 +115,7 @@ class Trial:
             sandbox.prepare()
             yield sandbox
 
-    def _patience(self, probe: Probe) -> Patience:
+    def _timeouts(self, probe: Probe) -> ProbeTimeouts:
         """A forbidden line must stay away for twice as long as it took to show before the edit."""
         before = self._baselines.get(probe)
         if before is None or before.attempt.status == "not-run":
@@ -124,7 +124,7 @@ class Trial:
             return replace(_PATIENT, quiet=0)
         return replace(_PATIENT, quiet=max(_LEAST_QUIET_SECONDS, 2 * before.attempt.seconds))
 
-    def _rule_out_slowness(self, attempts: Mapping[Probe, Attempt]) -> None:
+    def _rule_out_slowness(self, attempts: Mapping[Probe, ProbeRun]) -> None:
         """A pass that took longer than the baseline waited proves nothing, until the baseline has had as long."""
         slow = {
             probe: replace(_BRIEF, retry=1.5 * attempt.seconds + 5)
@@ -148,11 +148,11 @@ class Trial:
         focus: Sequence[Ref],
         access: Sequence[Access],
         baseline: bool,
-        patience: Mapping[Probe, Patience],
+        timeouts: Mapping[Probe, ProbeTimeouts],
     ) -> _Run:
-        selection = select(surroundings, focus, access, list(named_in(list(patience), surroundings.graph)))
+        selection = select(surroundings, focus, access, list(named_in(list(timeouts), surroundings.graph)))
         with self.sandbox(surroundings, selection) as sandbox:
-            watch = _Watch(sandbox, patience, self.progress, baseline)
+            watch = _TrialWatch(sandbox, timeouts, self.progress, baseline)
             symptoms = watch.until_decided()
             refusals, granted = sandbox.review(access)
             evidence = sandbox.evidence()
@@ -164,22 +164,22 @@ class Trial:
         return Observation(tuple(symptoms), evidence, lacked, (*watch.exercised, *granted), late), watch.attempts
 
 
-class _Watch:
+class _TrialWatch:
     """Starts a run's workloads, and watches until those that are judged have failed or have held over a window."""
 
     def __init__(
-        self, sandbox: Sandbox, patience: Mapping[Probe, Patience], progress: Progress, baseline: bool
+        self, sandbox: Sandbox, timeouts: Mapping[Probe, ProbeTimeouts], progress: Progress, baseline: bool
     ) -> None:
         self._sandbox, self._progress, self._baseline = sandbox, progress, baseline
         self._readiness = Readiness(sandbox, baseline=baseline)
-        self._client = Client(sandbox.scratch, sandbox.probe_image)
+        self._client = ProbeClient(sandbox.scratch, sandbox.probe_image)
         self._services = Services(sandbox, self._client)
         self._unstarted = sandbox.workloads()
         self._judged = [item.ref for item in self._unstarted if item.ref in sandbox.selection.judged]
         self._began, self._view, self._is_asking = time.monotonic(), Evidence(), False
         self._judged_settled: float | None = None
-        self._liveness: dict[tuple[str, str], Request] = {}
-        self.attempts = {p: Attempt(p, patience[p], sandbox, self._readiness, n) for n, p in enumerate(patience, 1)}
+        self._liveness: dict[tuple[str, str], ProbeRequest] = {}
+        self.attempts = {p: ProbeRun(p, timeouts[p], sandbox, self._readiness, n) for n, p in enumerate(timeouts, 1)}
         self.exercised: list[str] = []
         self.held_seconds = 0.0
         self.failures = self._readiness.failures
@@ -199,7 +199,7 @@ class _Watch:
             attempt.update(self._view, self._client, is_last=True)
         return symptoms
 
-    def _open_probes(self) -> list[Attempt]:
+    def _open_probes(self) -> list[ProbeRun]:
         return [attempt for attempt in self.attempts.values() if not attempt.is_final]
 
     def _are_probes_decided(self, *, is_doomed: bool) -> bool:
@@ -321,7 +321,7 @@ class _Watch:
             return 0
         return time_to_ask(container, "livenessProbe") if container.get("livenessProbe") else 0
 
-    def _liveness_requests(self) -> Iterator[tuple[tuple[str, str], Request]]:
+    def _liveness_requests(self) -> Iterator[tuple[tuple[str, str], ProbeRequest]]:
         """What the kubelet will ask, where it would be long before it does."""
         lasting = (ref for ref in self._running() if ref.kind not in RUN_ONCE and ref not in self.failures)
         for pod in (pod for ref in lasting for pod in self._readiness.pods[ref] if pod.get("status", "podIP")):
@@ -329,7 +329,7 @@ class _Watch:
                 handler = each.get("livenessProbe", "httpGet") or each.get("livenessProbe", "tcpSocket") or {}
                 port = each.port_number(handler.get("port"))
                 if port and handler.get("scheme") != "HTTPS" and time_to_ask(each, "livenessProbe") > _WINDOW_SECONDS:
-                    request = Request("connect", pod.get("status", "podIP"), port, keep=64)
+                    request = ProbeRequest("connect", pod.get("status", "podIP"), port, keep=64)
                     if "path" in handler:
                         headers = [(header["name"], header["value"]) for header in handler.get("httpHeaders") or ()]
                         path = "/" + handler["path"].lstrip("/")

@@ -28,7 +28,7 @@ _HOPELESS = ("ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError
 _START_SECONDS = 90
 # The node stores a log in lines of 16 kB, and a read returns at most 1 MB.
 _LINES_READ = 60
-# Arguments come in sixes, as in `Request`. `nc -e` leaves the connection open while the answer is read,
+# Arguments come in sixes, as in `ProbeRequest`. `nc -e` leaves the connection open while the answer is read,
 # since a proxy gives up on a client that has hung up. Answers are printed one by one, so that none is mixed in another.
 _SCRIPT = r"""
 cd /tmp
@@ -115,7 +115,7 @@ class ToolPod:
 
 
 @dataclass(frozen=True)
-class Request:
+class ProbeRequest:
     """`keep` is how many bytes of the answer are wanted. `name` is the one to look up, or the server's for TLS."""
 
     protocol: Literal["connect", "tcp", "http", "tls", "dns"]
@@ -132,7 +132,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Answer:
+class ProbeAnswer:
     """For DNS, `connected` means that the lookup succeeded."""
 
     round: int
@@ -169,14 +169,14 @@ def http_payload(method: str, path: str, host: str, headers: Sequence[tuple[str,
     return "\r\n".join(lines).encode()
 
 
-class Client:
+class ProbeClient:
     def __init__(self, scratch: Scratch, image: str) -> None:
         self.error = ""
         """Why no request can be sent."""
-        self.answers: dict[Request, list[Answer]] = {}
+        self.answers: dict[ProbeRequest, list[ProbeAnswer]] = {}
         self._pod, self._image, self._started = ToolPod(scratch, "client"), image, 0.0
 
-    def start(self, requests: Iterable[Request]) -> None:
+    def start(self, requests: Iterable[ProbeRequest]) -> None:
         self.answers, self._started = {request: [] for request in requests}, time.monotonic()
         arguments = []
         for each in self.answers:
@@ -196,7 +196,7 @@ class Client:
         for count, index, state, packed in _RESULT.findall(self._pod.log(max(_LINES_READ, 3 * len(known)))):
             answers = known[int(index)]
             if not answers or answers[-1].round < int(count):
-                answers.append(Answer(int(count), state == "open", gzip.decompress(base64.b64decode(packed))))
+                answers.append(ProbeAnswer(int(count), state == "open", gzip.decompress(base64.b64decode(packed))))
                 is_new = True
         try:
             if not is_new:
@@ -216,7 +216,7 @@ def address(created: Resource, port: Json, serving: Sequence[Container]) -> tupl
     return f"{created.name}.{created.get('metadata', 'namespace')}.svc", target_number(port, serving)
 
 
-def to_service(probe: Probe, send: str, created: Resource, serving: Sequence[Container]) -> Request:
+def to_service(probe: Probe, send: str, created: Resource, serving: Sequence[Container]) -> ProbeRequest:
     ports = [port for _, port in created.items("spec", "ports") if port.get("protocol", "TCP") == _protocol(probe)]
     port = next((each for each in ports if probe.port in (0, each["port"])), None)
     if port is None:
@@ -227,7 +227,7 @@ def to_service(probe: Probe, send: str, created: Resource, serving: Sequence[Con
     return _request(probe, send, *address(created, port, serving), target_number(port, serving), label, serving)
 
 
-def to_pod(probe: Probe, send: str, pod: Resource, serving: Sequence[Container]) -> Request:
+def to_pod(probe: Probe, send: str, pod: Resource, serving: Sequence[Container]) -> ProbeRequest:
     declared = (
         port for container in serving for port in container.ports if port.get("protocol", "TCP") == _protocol(probe)
     )
@@ -240,20 +240,20 @@ def to_pod(probe: Probe, send: str, pod: Resource, serving: Sequence[Container])
 
 def _request(
     probe: Probe, send: str, host: str, port: int, pod_port: int, label: str, serving: Sequence[Container]
-) -> Request:
+) -> ProbeRequest:
     """Only `host` is ever dialled. A host in the probe's text goes no further than the Host header."""
     if len(send.encode()) > _MOST_SENT:
         raise Unrunnable(f"a probe sends at most {_MOST_SENT} bytes")
     if probe.kind == "dns":
         if not _NAME.fullmatch(send.strip()):
             raise Unrunnable("`send` must be the one name to look up, such as db.example.com")
-        return Request("dns", host, port, name=send.strip())
+        return ProbeRequest("dns", host, port, name=send.strip())
     if probe.kind == "tcp":
         if not (send or probe.expect or probe.forbid):
-            return Request("connect", host, port)
+            return ProbeRequest("connect", host, port)
         # Servers that speak in lines wait for the end of one.
         line = send if send.endswith("\n") or not send else send + "\r\n"
-        return Request("tcp", host, port, payload=line.encode())
+        return ProbeRequest("tcp", host, port, payload=line.encode())
     head, _, body = send.lstrip().replace("\r\n", "\n").partition("\n\n")
     first, *lines = head.strip().split("\n")
     start, fields = _FIRST_LINE.fullmatch(first.strip()), [_HEADER.fullmatch(line.strip()) for line in lines]
@@ -270,18 +270,18 @@ def _request(
     payload = http_payload((start[1] or "GET").upper(), quote(path, safe="/?&=%:;,+@!$'()*[]~"), name, headers, body)
     is_tls = url.scheme == "https" or probed_path(pod_port, serving) == "" or "https" in label or port in _TLS_PORTS
     if is_tls and not probed_path(pod_port, serving):
-        return Request("tls", host, port, name=name.partition(":")[0], payload=payload)
-    return Request("http", host, port, payload=payload)
+        return ProbeRequest("tls", host, port, name=name.partition(":")[0], payload=payload)
+    return ProbeRequest("http", host, port, payload=payload)
 
 
-def text_of(request: Request, answer: Answer) -> str:
+def text_of(request: ProbeRequest, answer: ProbeAnswer) -> str:
     if request.protocol in ("http", "tls") and answer.status:
         return answer.http_text()
     text = answer.data.decode(errors="replace")
     return re.sub(r"\AServer:.*\nAddress.*\n", "", text) if request.protocol == "dns" else text
 
 
-def judge(probe: Probe, request: Request, answer: Answer, text: str) -> tuple[bool, str]:
+def judge(probe: Probe, request: ProbeRequest, answer: ProbeAnswer, text: str) -> tuple[bool, str]:
     """Whether the answer meets the probe, and what came back."""
     if probe.kind == "dns":
         resolved = answer.connected and "Address" in text

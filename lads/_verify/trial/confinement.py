@@ -13,7 +13,7 @@ from lads._values.runtime import Deadline
 from lads._verify.scratch import ENFORCE, RUN_LABEL, Leases, Scratch, polls, replayable_labels
 from lads._verify.surroundings import claims_of, drop, manifest, portable, runs_pods, set_volume
 from lads._verify.trial.client import OUTSIDE, ToolPod
-from lads._verify.trial.selection import Selection
+from lads._verify.trial.selection import TrialSelection
 
 _TEST_SECONDS = 120
 _LISTEN = "exec httpd -f -p 8080 -h /tmp"
@@ -171,7 +171,7 @@ def redirected(value: Any, names: Mapping[str, str], graph: Graph) -> Any:
     return value
 
 
-def namespaced(item: Resource, selection: Selection, names: Mapping[str, str]) -> Iterator[tuple[str, Json]]:
+def namespaced(item: Resource, selection: TrialSelection, names: Mapping[str, str]) -> Iterator[tuple[str, Json]]:
     """A role or binding that grants nothing outside the run, for its namespace. A cluster-wide one goes in each."""
     name = item.name if item.ref.namespace else _WAS_CLUSTER_WIDE + item.name
     body = manifest(item.kind.removeprefix("Cluster"), name, f"{_GROUP}/v1")
@@ -185,7 +185,7 @@ def namespaced(item: Resource, selection: Selection, names: Mapping[str, str]) -
     return ((namespace, body) for namespace in ([item.ref.namespace] if item.ref.namespace else names))
 
 
-def _rules(role: Resource, selection: Selection) -> list[Json]:
+def _rules(role: Resource, selection: TrialSelection) -> list[Json]:
     selectors = [found.get("matchLabels") or {} for _, found in role.items("aggregationRule", "clusterRoleSelectors")]
     parts = (other for other in selection.of_kind("ClusterRole") if any(selects(s, other.labels) for s in selectors))
     return [rule for each in (role, *parts) for _, rule in each.items("rules")]

@@ -14,8 +14,8 @@ from lads._values.objects import Resource, lookup
 from lads._values.results import Status
 from lads._verify.surroundings import runs_pods
 from lads._verify.trial.client import (
-    Client,
-    Request,
+    ProbeClient,
+    ProbeRequest,
     Unrunnable,
     excerpt,
     holds,
@@ -45,23 +45,25 @@ _FAILED_CALL = re.compile(
 
 
 @dataclass(frozen=True)
-class Patience:
+class ProbeTimeouts:
     """Seconds for which a failing probe is tried again, and for which a forbidden log line must stay away."""
 
     retry: float
     quiet: float
 
 
-class Attempt:
+class ProbeRun:
     """One probe in one run."""
 
-    def __init__(self, probe: Probe, patience: Patience, sandbox: Sandbox, readiness: Readiness, number: int) -> None:
-        self.probe, self._patience, self._sandbox, self._readiness = probe, patience, sandbox, readiness
+    def __init__(
+        self, probe: Probe, timeouts: ProbeTimeouts, sandbox: Sandbox, readiness: Readiness, number: int
+    ) -> None:
+        self.probe, self._timeouts, self._sandbox, self._readiness = probe, timeouts, sandbox, readiness
         self.status: Status = "not-run"
         self.detail, self.is_final = "the workloads had neither come up nor failed", False
         self.seconds = self.tried = 0.0
         """When the status was first seen, and when it last was, from the start of the probing."""
-        self.request: Request | None = None
+        self.request: ProbeRequest | None = None
         self._began = self._logs_read = 0.0
         self._sends = probe.kind not in ("log", "condition")
         with self._if_runnable():
@@ -80,7 +82,7 @@ class Attempt:
             if self._sends and not self._fail_if_down():
                 self.request, self.detail = self._request(), "the run ended before an answer came"
 
-    def update(self, view: Evidence, client: Client, *, is_last: bool = False) -> None:
+    def update(self, view: Evidence, client: ProbeClient, *, is_last: bool = False) -> None:
         with self._if_runnable():
             if self.request:
                 self._read_answers(client, self.request)
@@ -97,7 +99,7 @@ class Attempt:
         if self.status == "not-run":
             return not self._began and self._is_down and self._sends
         awaits_line = self.probe.kind == "log" and self.probe.forbid
-        wait = self._patience.retry if self.status == "failed" else self._patience.quiet if awaits_line else 0
+        wait = self._timeouts.retry if self.status == "failed" else self._timeouts.quiet if awaits_line else 0
         if is_doomed:
             wait = 0 if self._is_down else min(wait, _DOOMED_SECONDS)
         return self.tried >= wait
@@ -169,7 +171,7 @@ class Attempt:
             self._record("failed", f"{target.ref} selects no pod", is_final=True)
         return self.is_final
 
-    def _request(self) -> Request:
+    def _request(self) -> ProbeRequest:
         serving = [each for item in self._workloads for each in containers(item)]
         send = redirected(self.probe.send, self._sandbox.scratch.names, self._sandbox.graph)
         if self._target.kind == "Service":
@@ -178,7 +180,7 @@ class Attempt:
             raise Unrunnable(f"{self._target.ref} has no running pod to ask. State a log or condition probe")
         return to_pod(self.probe, send, max(pods, key=lambda pod: bool(condition(pod, "Ready"))), serving)
 
-    def _read_answers(self, client: Client, request: Request) -> None:
+    def _read_answers(self, client: ProbeClient, request: ProbeRequest) -> None:
         if client.error:
             raise Unrunnable(client.error)
         answers = client.answers[request]

@@ -22,13 +22,13 @@ from lads._kube.pods import (
 from lads._kube.status import condition, last_exit, lifetime, lingering, seconds, statuses
 from lads._values.incidents import Evidence, Symptom
 from lads._values.objects import Json, Ref, Resource, lookup
-from lads._verify.trial.client import Answer, Client, Request, address, http_payload
+from lads._verify.trial.client import ProbeAnswer, ProbeClient, ProbeRequest, address, http_payload
 from lads._verify.trial.sandbox import Sandbox
 
 Stage = Literal["starting", "crashing", "overdue", "up", "failed"]
 
 # Seconds for which a symptom must last before it is final. The others are judged by restarts and by the clock.
-_PATIENCE = {
+_GRACE_PERIODS = {
     "out-of-memory": 0, "start-failed": 0, "evicted": 0, "container-config": 3, "pods-refused": 4, "unschedulable": 5,
     "mount-failed": 5, "image-pull": 20,
 }  # fmt: skip
@@ -110,7 +110,7 @@ class Readiness:
 
     def _state(self, ref: Ref, workload: Resource | None, symptoms: Sequence[Symptom]) -> Stage:
         pods = self.pods[ref]
-        if any(self._lasted((ref, each.code)) >= patience(each) for each in symptoms):
+        if any(self._lasted((ref, each.code)) >= grace_period(each) for each in symptoms):
             return "failed"
         overdue = [self._is_overdue(ref, pod) for pod in pods]
         if workload and _is_up(workload, pods):
@@ -170,12 +170,12 @@ class Readiness:
         return any(created <= moment + 1 and finished <= moment + 2 * _SPREAD_SECONDS for moment in arrivals)
 
 
-def patience(symptom: Symptom) -> float:
+def grace_period(symptom: Symptom) -> float:
     if symptom.code == "image-pull" and any(text in symptom.detail for text in _SURE_PULL_ERRORS):
         return 1
     if symptom.code == "unschedulable" and "unbound" in symptom.detail:
         return _PROVISIONING_SECONDS
-    return _PATIENCE.get(symptom.code, float("inf"))
+    return _GRACE_PERIODS.get(symptom.code, float("inf"))
 
 
 def _is_up(workload: Resource, pods: Sequence[Resource]) -> bool:
@@ -229,7 +229,7 @@ class ServicePort:
     service: Ref
     port: int
     path: str | None
-    request: Request
+    request: ProbeRequest
 
     def __str__(self) -> str:
         return f"{self.service} port {self.port}"
@@ -240,17 +240,17 @@ def ports_of(created: Resource, behind: Sequence[Resource]) -> Iterator[ServiceP
     for _, port in created.items("spec", "ports"):
         if port["protocol"] == "TCP":
             host, number = address(created, port, serving)
-            request = Request("connect", host, number, _STATUS_BYTES)
+            request = ProbeRequest("connect", host, number, _STATUS_BYTES)
             if path := http_path(port, serving):
                 payload = http_payload("GET", path, probed_host(target_number(port, serving), serving) or host)
-                request = Request("http", host, number, _STATUS_BYTES, payload=payload)
+                request = ProbeRequest("http", host, number, _STATUS_BYTES, payload=payload)
             yield ServicePort(created.ref, port["port"], path, request)
 
 
 class Services:
     """Judged by the requests that go through them. A wrong selector or port leaves pods Ready and no event."""
 
-    def __init__(self, sandbox: Sandbox, client: Client) -> None:
+    def __init__(self, sandbox: Sandbox, client: ProbeClient) -> None:
         self._sandbox, self._client = sandbox, client
         self._behind: dict[Ref, list[Resource]] = {}
         self._ports: list[ServicePort] = []
@@ -270,7 +270,7 @@ class Services:
         self._failing_since: dict[ServicePort, float] = {}
         self._window: dict[ServicePort, int] = {}
 
-    def requests(self) -> list[Request]:
+    def requests(self) -> list[ProbeRequest]:
         return [port.request for port in self._ports if port.service not in self._beyond_help]
 
     def update(self, readiness: Readiness, symptoms: Sequence[Symptom]) -> None:
@@ -323,7 +323,7 @@ class Services:
             for last in self._answers(port)[-1:]
         ]
 
-    def _answers(self, port: ServicePort) -> list[Answer]:
+    def _answers(self, port: ServicePort) -> list[ProbeAnswer]:
         return self._client.answers.get(port.request, [])
 
     def _is_overdue(self, port: ServicePort, readiness: Readiness) -> bool:
@@ -344,5 +344,5 @@ class Services:
         return Symptom(port.service, "unreachable", f"{port} takes no connection, although its pods are Ready")
 
 
-def _is_ok(answer: Answer) -> bool:
+def _is_ok(answer: ProbeAnswer) -> bool:
     return answer.connected and answer.status not in SERVER_ERRORS

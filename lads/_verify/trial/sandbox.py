@@ -31,7 +31,7 @@ from lads._verify.surroundings import (
 )
 from lads._verify.trial.client import OUTSIDE
 from lads._verify.trial.confinement import confined, deny_egress, namespaced, redirected
-from lads._verify.trial.selection import LIMITS, Selection, bindings_of
+from lads._verify.trial.selection import LIMITS, TrialSelection, bindings_of
 from lads._verify.trial.stand_ins import VOLUME_SETUP, Infrastructure, Secrets
 
 _ROLES = ("Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding")
@@ -54,7 +54,12 @@ class Sandbox(Replay):
     """`prepare` it, `start` a workload, and read its pods from `snapshot` and their `logs`."""
 
     def __init__(
-        self, scratch: Scratch, surroundings: Surroundings, selection: Selection, probe_image: str, deadline: Deadline
+        self,
+        scratch: Scratch,
+        surroundings: Surroundings,
+        selection: TrialSelection,
+        probe_image: str,
+        deadline: Deadline,
     ) -> None:
         super().__init__(scratch, surroundings, selection.namespaces, deadline)
         self.selection, self.probe_image = selection, probe_image

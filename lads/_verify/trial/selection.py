@@ -16,7 +16,7 @@ _BINDINGS = ("RoleBinding", "ClusterRoleBinding")
 
 
 @dataclass(frozen=True)
-class Selection:
+class TrialSelection:
     members: dict[Ref, Resource]
     judged: frozenset[Ref]
     probed: frozenset[Ref]
@@ -29,7 +29,7 @@ class Selection:
 
 def select(
     surroundings: Surroundings, focus: Sequence[Ref], access: Sequence[Access], probed: Sequence[Resource] = ()
-) -> Selection:
+) -> TrialSelection:
     graph = surroundings.graph
     judged = _judged(surroundings, focus)
     if not focus or not (access or any(runs_pods(item) or item.kind == "Service" for item in judged)):
@@ -48,7 +48,7 @@ def select(
     members |= stand_ins
     namespaces = tuple(sorted({ref.namespace for ref in members} - {""}))
     judged_refs, probed_refs = (frozenset(item.ref for item in group) & {*members} for group in (judged, probed))
-    return Selection(members, judged_refs, probed_refs, frozenset(stand_ins), namespaces)
+    return TrialSelection(members, judged_refs, probed_refs, frozenset(stand_ins), namespaces)
 
 
 def bindings_of(account: Ref, graph: Graph) -> Iterator[Resource]:

@@ -16,7 +16,7 @@ from lads._kube.pods import containers, replicas, spec_path, volumes
 from lads._values.objects import FieldPath, Json, Ref, Resource, leaves, lookup
 from lads._verify.scratch import ENFORCE, RESTRICTED
 from lads._verify.surroundings import Surroundings, claims_of, runs_pods
-from lads._verify.trial.selection import Selection
+from lads._verify.trial.selection import TrialSelection
 
 # Long enough for a cookie or an AES key, short enough for a user's name, and valid as base64.
 WORD = "placeholder".ljust(32, "0")
@@ -61,7 +61,7 @@ class Secrets:
     Every password is the same word, so a client agrees with its server, and every certificate is from one authority.
     """
 
-    def __init__(self, selection: Selection, graph: Graph, names: Mapping[str, str]) -> None:
+    def __init__(self, selection: TrialSelection, graph: Graph, names: Mapping[str, str]) -> None:
         self._selection, self._graph, self._names = selection, graph, names
         self._workloads = list(filter(runs_pods, selection.members.values()))
 

@@ -37,7 +37,7 @@ _OTHER_NAMESPACES = 5
 _NAMESAKES = 5
 
 
-def observed(incident: Incident, cluster: Cluster, *, must_exist: bool = False) -> Incident:
+def collect_evidence(incident: Incident, cluster: Cluster, *, must_exist: bool = False) -> Incident:
     """The incident with what an engineer would look at: its namespace, and what that reaches into elsewhere.
 
     It only reads, and never a Secret. What the context may not read is named in `not_seen`.
@@ -47,7 +47,7 @@ def observed(incident: Incident, cluster: Cluster, *, must_exist: bool = False) 
     state, logs = read_state(cluster, incident.namespace), PodLogs(cluster)
     if must_exist and incident.target:
         _require(state, incident.target, cluster.context)
-    incident = completed(incident, state, logs, well=_WELL_WORKLOADS)
+    incident = with_evidence(incident, state, logs, well=_WELL_WORKLOADS)
     evidence, near = incident.evidence, list(incident.evidence.objects)
     if incident.reported:
         own = Neighbourhood(evidence, incident.namespace, incident.reported).own_objects
@@ -60,7 +60,7 @@ def observed(incident: Incident, cluster: Cluster, *, must_exist: bool = False) 
     return replace(incident, evidence=Evidence.combined([evidence, *parts]))
 
 
-def completed(incident: Incident, state: Evidence, logs: PodLogs, well: int = 0) -> Incident:
+def with_evidence(incident: Incident, state: Evidence, logs: PodLogs, well: int = 0) -> Incident:
     """A reported object may be gone, or may never have been admitted. That is evidence too, and no error."""
     live, words = {item.ref: item for item in state.objects}, _words(incident)
     reported = tuple(dict.fromkeys(present_form(ref, live) for ref in incident.reported))

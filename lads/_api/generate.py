@@ -12,13 +12,21 @@ from pathlib import Path
 
 from lads._api.check import crds_in, crds_on
 from lads._api.settings import Settings, cache_of, source_options
-from lads._api.wiring import Asking, dependencies_of, endpoint_of, require_consistent
+from lads._api.wiring import ModelOptions, dependencies_of, endpoint_of, require_consistent
 from lads._clients.cache import Cache
 from lads._clients.cluster import Cluster
 from lads._evidence.cluster import read_state
 from lads._evidence.redaction.redactor import Redactor, without_secret_context
-from lads._generate.checks import Ceiling, Prices, Request, cluster_ceilings
-from lads._generate.drafts import ChartDraft, Draft, ManifestDraft, RepoDraft, Scratch, SystemDraft, holds_manifests
+from lads._generate.checks import Ceiling, GenerateRequest, Prices, cluster_ceilings
+from lads._generate.drafts import (
+    ChartDraft,
+    Draft,
+    ManifestDraft,
+    RepoDraft,
+    ScratchFolder,
+    SystemDraft,
+    holds_manifests,
+)
 from lads._generate.generate import generate as run_loop
 from lads._generate.intent import amount_of, secrets_in
 from lads._sources.text import file_diff
@@ -34,7 +42,7 @@ _SURROUNDINGS = ("Namespace", "ResourceQuota", "LimitRange", "Node", "StorageCla
 
 
 @dataclass(frozen=True)
-class Order:
+class GenerateArguments:
     """The arguments of `lads generate`."""
 
     intent: str
@@ -53,12 +61,12 @@ class Order:
 
 
 def generate(
-    order: Order,
+    order: GenerateArguments,
     settings: Settings,
     *,
     live: Cluster | None = None,
     progress: Progress = silent,
-    asking: Asking | None = None,
+    model_options: ModelOptions | None = None,
     deadline: Deadline | None = None,
 ) -> Generation:
     """Writes `out`, or else `values` or the repo, and only what is `generated`, or `suggested` and accepted."""
@@ -73,12 +81,14 @@ def generate(
         redactor.learn_text(text)
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lads-generate-"))).resolve()
         cache = cache_of(settings, progress)
-        draft = _draft(order, text, Scratch(folder, order.namespace, cache, source_options(settings)))
+        draft = _draft(order, text, ScratchFolder(folder, order.namespace, cache, source_options(settings)))
         redactor.learn(draft.start.objects)
         surroundings = Incident(folder, (), _evidence(order, settings, live, draft), namespace=order.namespace)
-        deps = dependencies_of(settings, surroundings, None, redactor, deadline, stack, progress, asking or Asking())
+        deps = dependencies_of(
+            settings, surroundings, None, redactor, deadline, stack, progress, model_options or ModelOptions()
+        )
         ceilings += cluster_ceilings(surroundings.evidence.objects)
-        request = Request(intent, draft, surroundings, ceilings, prices, deps)
+        request = GenerateRequest(intent, draft, surroundings, ceilings, prices, deps)
         try:
             result, sources = run_loop(request, has_server=endpoint_of(settings) is not None)
         except EditError as error:
@@ -96,7 +106,7 @@ def generate(
     return replace(result, usage=replace(result.usage, seconds=round(time.monotonic() - started, 1)))
 
 
-def _base(order: Order) -> str:
+def _base(order: GenerateArguments) -> str:
     """The text to change. An `out` that holds something is changed and not replaced, or else refused."""
     if order.repo and (order.chart or order.values or order.out):
         raise InputError("--repo changes the repository's own files, and takes no --chart, --values or --out")
@@ -147,7 +157,7 @@ def _tidy(intent: str) -> str:
     return plain
 
 
-def _evidence(order: Order, settings: Settings, live: Cluster | None, draft: Draft) -> Evidence:
+def _evidence(order: GenerateArguments, settings: Settings, live: Cluster | None, draft: Draft) -> Evidence:
     """The quota and nodes of the live cluster, and CRDs from wherever they are. Those in files win."""
     seen = read_state(live, order.namespace, _SURROUNDINGS) if live else Evidence()
     cluster = live or (Cluster.connect(settings.trial, settings.kubeconfig, writable=False) if settings.trial else None)
@@ -155,7 +165,7 @@ def _evidence(order: Order, settings: Settings, live: Cluster | None, draft: Dra
     return replace(seen, objects=(*seen.objects, *served, *crds_in(order.crds)))
 
 
-def _draft(order: Order, text: str, scratch: Scratch) -> Draft:
+def _draft(order: GenerateArguments, text: str, scratch: ScratchFolder) -> Draft:
     name = str(order.values or order.out)
     if order.repo:
         return RepoDraft(order.repo.resolve(), order.source, order.system, scratch)

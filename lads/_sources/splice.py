@@ -5,10 +5,10 @@ import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from lads._sources.changes import Step, same, steps_between, with_value
+from lads._sources.changes import DiffStep, same, steps_between, with_value
 from lads._sources.yaml_documents import Document, documents
 from lads._sources.yaml_nodes import Entry, Node, YamlError, parse
-from lads._sources.yaml_writing import Layout, Style, document_text
+from lads._sources.yaml_writer import Layout, Style, document_text
 from lads._values.edits import Edit, SourceField, edited
 from lads._values.errors import EditError
 from lads._values.objects import ABSENT, FieldPath, dotted, lookup
@@ -76,7 +76,7 @@ def through_anchors(old: str, new: str, file: str) -> str:
     return new
 
 
-def _changed_where_written(steps: list[Step], text: str, step: Step) -> str:
+def _changed_where_written(steps: list[DiffStep], text: str, step: DiffStep) -> str:
     root, above, key = _root(text), step.path[:-1], step.path[-1] if step.path else ""
     before = lookup(root.data(), above)
     if not (step.path and before and isinstance(before, dict | list)):
@@ -133,7 +133,7 @@ def _first_right(texts: Iterable[str], wanted: Any, path: FieldPath) -> str:
     raise EditError(f"{dotted(path)} is written in a way that cannot be changed safely; replace its text instead")
 
 
-def _changed(text: str, step: Step) -> str:
+def _changed(text: str, step: DiffStep) -> str:
     root, path = _root(text), step.path
     data = root.data()
     wanted = step.done_to(data)
@@ -143,7 +143,7 @@ def _changed(text: str, step: Step) -> str:
         return _first_right(_attempts(text, path, step.old, step.new), wanted, path)
     # An empty map or list has no entry to stand beside, so it is written as a whole.
     if len(path) > 1:
-        return _changed(text, Step(path[:-1], before, after))
+        return _changed(text, DiffStep(path[:-1], before, after))
     return _first_right([text[: root.start] + document_text(wanted, Style())[:-1] + text[root.end :]], wanted, path)
 
 

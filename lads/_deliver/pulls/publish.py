@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict
 
 from lads._clients.forges import Forge
 from lads._clients.git import Clone, Commit
-from lads._deliver.pulls.proposal import PREFIX, Commits, Proposal, digest, is_untouched, subject_of
+from lads._deliver.pulls.proposal import PREFIX, Commits, PullProposal, digest, is_untouched, subject_of
 from lads._kube.graph import Graph
 from lads._kube.neighbours import neighbourhood
 from lads._sources.changes import identity, value_changes
@@ -87,7 +87,7 @@ class Marker(BaseModel):
         return all(values.get(place, digest(ABSENT)) == value for place, value in self.broken.items())
 
 
-def marker_for(proposal: Proposal, wording: Wording) -> Marker:
+def marker_for(proposal: PullProposal, wording: Wording) -> Marker:
     target, changes = proposal.mends[0].target, value_changes(proposal.original.objects, proposal.edited.objects)
     old, broken = {item.ref: item.body for item in proposal.original.objects}, {}
     for each in changes[:_MOST_VALUES]:
@@ -121,7 +121,7 @@ def _surroundings_of(sources: Workspace, target: Ref) -> str:
     return digest(sorted(json.dumps(item.body, default=repr) for item in near))
 
 
-def _is_live(proposal: Proposal, target: Ref) -> bool:
+def _is_live(proposal: PullProposal, target: Ref) -> bool:
     """Whether the incident shows how the object fares on a cluster."""
     return any(item.ref == target or item.kind == "Pod" for item in proposal.incident.evidence.objects)
 
@@ -136,7 +136,7 @@ def _digest_of_lines(lines: Iterable[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Rules:
+class PullPolicy:
     """What a team has told lads to leave alone, and how many pull requests it will take."""
 
     ignore: Sequence[str]
@@ -178,7 +178,7 @@ class Rules:
 
 
 @dataclass(frozen=True)
-class Offer:
+class PendingPull:
     branch: str
     base: str
     commits: Commits
@@ -191,7 +191,7 @@ def open_pulls(forge: Forge) -> list[Pull]:
 
 
 def publish(
-    offer: Offer, proposal: Proposal, forge: Forge, clone: Clone, rules: Rules, opened: Sequence[Pull]
+    offer: PendingPull, proposal: PullProposal, forge: Forge, clone: Clone, rules: PullPolicy, opened: Sequence[Pull]
 ) -> PullReport:
     pull = next((each for each in opened if each.branch == offer.branch), None) or _twin(offer.marker, opened)
     branch = pull.branch if pull else offer.branch
@@ -216,7 +216,7 @@ def publish(
     return _report("updated", forge.update(pull, wording))
 
 
-def withdraw_stale(proposal: Proposal, forge: Forge, clone: Clone, opened: Sequence[Pull]) -> list[PullReport]:
+def withdraw_stale(proposal: PullProposal, forge: Forge, clone: Clone, opened: Sequence[Pull]) -> list[PullReport]:
     reports = []
     for pull in opened:
         marker = marker_in(pull)
@@ -234,7 +234,7 @@ def withdraw_stale(proposal: Proposal, forge: Forge, clone: Clone, opened: Seque
     return reports
 
 
-def _reworded(pull: Pull, offer: Offer, tip: Commit | None) -> Wording:
+def _reworded(pull: Pull, offer: PendingPull, tip: Commit | None) -> Wording:
     """What a person has written, or has set by marking it ready or holding it back, stays."""
     known, old, new = marker_in(pull), pull.wording, offer.wording
     is_own_title = (known and known.title == digest(old.title)) or (tip and tip.message.startswith(f"{old.title}\n"))
@@ -254,7 +254,7 @@ def _twin(marker: Marker, opened: Sequence[Pull]) -> Pull | None:
     return None
 
 
-def _declined(forge: Forge, branch: str, proposal: Proposal) -> Pull | None:
+def _declined(forge: Forge, branch: str, proposal: PullProposal) -> Pull | None:
     """If a person has taken the marker out too, nothing says that the values have changed."""
     for pull in forge.pulls(branch=branch):
         marker = marker_in(pull)
@@ -265,7 +265,7 @@ def _declined(forge: Forge, branch: str, proposal: Proposal) -> Pull | None:
     return None
 
 
-def _staleness(marker: Marker, proposal: Proposal) -> str:
+def _staleness(marker: Marker, proposal: PullProposal) -> str:
     """A workload that is well for the moment is not enough: something must have changed in Git."""
     target, sources = marker.target, proposal.original
     is_here = target.name in sources.files if target.kind == "File" else bool(sources.source_of(target))

@@ -12,7 +12,7 @@ from lads._kube.graph import Graph
 from lads._kube.kinds import references
 from lads._kube.pods import ROLLED_OUT, RUN_ONCE, root_of
 from lads._rules.diagnose import lasting_symptom
-from lads._rules.digest import account
+from lads._rules.digest import evidence_summary
 from lads._rules.logs import (
     is_complaint,
     is_failed_call,
@@ -33,7 +33,7 @@ from lads._values.objects import Ref, leaves, lookup
 from lads._values.results import ProbeReport, Status
 from lads._verify.policy import Concern
 from lads._verify.risk import only_deletes
-from lads._verify.verdicts import Contender, Grade, Verdict
+from lads._verify.verdicts import EditUnderTest, Grade, Verdict
 from lads._verify.verifier import State, trial_check
 
 SHOWN = 3000
@@ -52,7 +52,7 @@ RUNNING = 7
 _RECOVERED = "it failed in a trial before the edit, and works after it"
 
 
-def rule_verdict(edit: Contender, state: State, on_paper: Verdict, others: Sequence[Symptom]) -> Verdict:
+def rule_verdict(edit: EditUnderTest, state: State, on_paper: Verdict, others: Sequence[Symptom]) -> Verdict:
     """A rule's edit is judged by diagnosing both runs. `others` are the symptoms of the other findings."""
     verifier, finding, is_confirmed = edit.verifier, edit.finding, on_paper.grade == Grade.CONFIRMED
     # While a check still fails on the same objects, they cannot run. The next edit gets the trial.
@@ -99,7 +99,7 @@ def rule_verdict(edit: Contender, state: State, on_paper: Verdict, others: Seque
     return Verdict(grade, f"it now fails in another way: {what}", after, on_paper.proof)
 
 
-def model_verdict(edit: Contender, state: State, on_paper: Verdict) -> Verdict:
+def model_verdict(edit: EditUnderTest, state: State, on_paper: Verdict) -> Verdict:
     """The complaint is the test: a model's edit is judged by its probes, and by what still fails."""
     before, probes, author = edit.before, edit.proposal.probes, edit.proposal.author
     if state.workspace.violations:
@@ -133,7 +133,7 @@ def model_verdict(edit: Contender, state: State, on_paper: Verdict) -> Verdict:
         return replace(found, is_final=author == "small-model" and not (left or failed))
 
     if left or failed:
-        seen = account(new.evidence, left, edit.verifier.deps.redactor, SHOWN)
+        seen = evidence_summary(new.evidence, left, edit.verifier.deps.redactor, SHOWN)
         what = left[0].detail if left else f"{failed[0].probe}: {failed[0].detail}"
         was, now = (stage(each.symptoms if each else (), sick) for each in (old, new))
         if new.lacked and now >= was:
@@ -164,7 +164,7 @@ def model_verdict(edit: Contender, state: State, on_paper: Verdict) -> Verdict:
     return replace(found, remark=_RECOVERED, proof="recovered")
 
 
-def _passes_again(edit: Contender, state: State, focus: Sequence[Ref]) -> bool:
+def _passes_again(edit: EditUnderTest, state: State, focus: Sequence[Ref]) -> bool:
     """An error may stay away by chance. That is all the proof there is, and of many guesses one will be lucky."""
     probes = edit.proposal.probes
     again = edit.verifier.run(state.workspace, focus, probes, checks_access=edit.checks_access, afresh=True)
@@ -172,7 +172,7 @@ def _passes_again(edit: Contender, state: State, focus: Sequence[Ref]) -> bool:
 
 
 def _both_runs(
-    edit: Contender, state: State, old_focus: Sequence[Ref], new_focus: Sequence[Ref]
+    edit: EditUnderTest, state: State, old_focus: Sequence[Ref], new_focus: Sequence[Ref]
 ) -> tuple[Observation | None, Observation]:
     """Old sources that do not parse have failed already, just as the incident shows, and are not run."""
     finding, probes = edit.finding, edit.proposal.probes
@@ -185,7 +185,7 @@ def _both_runs(
     return old, after_the_edit(new, judged, _earlier_logs(edit, old), {item.ref for item in state.workspace.objects})
 
 
-def _earlier_logs(edit: Contender, old: Observation | None) -> list[Log]:
+def _earlier_logs(edit: EditUnderTest, old: Observation | None) -> list[Log]:
     return [*edit.verifier.incident.evidence.logs, *(old.evidence.logs if old else ())]
 
 
@@ -226,7 +226,7 @@ def _ends_an_overlap(before: State, after: State, changes: Sequence[ValueChange]
     return goes_first and is_shared and is_stuck and any(each.ref == item.ref for each in before.symptoms)
 
 
-def _reproduces(edit: Contender, baseline: Observation) -> bool:
+def _reproduces(edit: EditUnderTest, baseline: Observation) -> bool:
     finding, seen = edit.finding, edit.verifier.observed(edit.before, baseline).findings
     if finding.violations:
         return any(each.symptoms and _is_same_failure(finding, each) for each in seen)

@@ -155,7 +155,7 @@ def _existing(tree: Tree, path: str) -> str:
 
 
 @dataclass(frozen=True)
-class Selection:
+class PathSelection:
     """Paths under the root. If they are what a commit `changed`, some may be gone, or be no manifests."""
 
     paths: Sequence[str]

@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.representer import SafeRepresenter
 
 from lads._sources.changes import same
-from lads._sources.splicing import splice
+from lads._sources.splice import splice
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_documents import documents
 from lads._values.edits import Edit, ObjectField, SourceField, edited
