@@ -18,7 +18,7 @@ from onnx import TensorProto, helper, numpy_helper
 from lads._api.settings import cache_of, load_settings
 from lads._clients.chat import Chat, ChatClient, Message
 from lads._clients.embedded_model import embedded_model, int8_chat, usable_cores
-from lads._kube.names import Endpoint
+from lads._clients.model_server import ModelEndpoint
 from lads._values.runtime import Deadline, silent
 
 TEXT = (Path(__file__).parents[1] / "docs" / "fixing.md").read_text()[:2000]
@@ -65,7 +65,7 @@ def main() -> None:
         chats: dict[str, Chat | None] = {
             "ONNX Runtime": int8_chat(cache, None, None, None),
             "llama.cpp": ChatClient(stack.enter_context(embedded_model(cache, None))),
-            given.model: given.base_url and ChatClient(Endpoint(given.base_url, given.model, profile="small")),
+            given.model: given.base_url and ChatClient(ModelEndpoint(given.base_url, given.model, profile="small")),
         }
         rounds = [{name: rates(chat, number) for name, chat in chats.items() if chat} for number in range(ROUNDS)]
     most = limit()
