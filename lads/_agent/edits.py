@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from lads._evidence.redaction.manifests import decoded
-from lads._evidence.redaction.redactor import Redactor
+from lads._evidence.redaction.redactor import SECRET_PLACEHOLDER, Redactor
 from lads._sources.changes import ValueChange, identity, value_changes, without_shifts
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_documents import load_documents
@@ -16,7 +16,6 @@ from lads._values.edits import Edit, ObjectField, in_words
 from lads._values.errors import EditError, InputError
 from lads._values.objects import ABSENT, FieldPath, Json, Ref, Resource, lookup
 
-_PLACEHOLDER = re.compile(r"<secret-\d+>")
 _MOVED = "a placeholder stands for a secret, and must stay where it is"
 _STEP = re.compile(r"""\[(["']?)(.*?)\1\]|([^.\[\]]+)""")
 _INDEX = re.compile(r"[0-9]{1,9}")
@@ -131,10 +130,10 @@ def _nearest(text: str, search: str) -> str:
 
 
 def _restored(old: str, new: str, redactor: Redactor) -> str:
-    if Counter(_PLACEHOLDER.findall(new)) - Counter(_PLACEHOLDER.findall(old)):
+    if Counter(SECRET_PLACEHOLDER.findall(new)) - Counter(SECRET_PLACEHOLDER.findall(old)):
         raise EditError(_MOVED)
     for line in new.split("\n"):
-        for placeholder in _PLACEHOLDER.findall(line):
+        for placeholder in SECRET_PLACEHOLDER.findall(line):
             homes = (each for each in old.split("\n") if placeholder in each)
             if not any(_is_alike(home, line, placeholder) for home in homes):
                 raise EditError(_MOVED)
@@ -163,7 +162,7 @@ def _field_edit(objects: Sequence[Resource], edit: Json, redactor: Redactor) -> 
     value = edit["value"].removesuffix("\n") if is_bare and _takes_only_text(path) else _value(edit["value"])
     is_text = isinstance(item.get(*path), str) and (isinstance(value, dict | list) or "\n" in edit["value"].strip())
     value = edit["value"] if is_text and is_bare else value
-    if Counter(_PLACEHOLDER.findall(str(value))) - Counter(_PLACEHOLDER.findall(str(old))):
+    if Counter(SECRET_PLACEHOLDER.findall(str(value))) - Counter(SECRET_PLACEHOLDER.findall(str(old))):
         raise EditError(_MOVED)
     value = _restored(old, value, redactor) if isinstance(old, str) and isinstance(value, str) else value
     if path and isinstance(path[-1], int) and path[-1] >= len(item.get(*path[:-1]) or ()):
@@ -215,11 +214,13 @@ def _require_secrets_in_place(before: Workspace, after: Workspace, redactor: Red
         return
     bodies = str([redactor.redact_data(item.body) for item in (after if before.violations else before).objects])
     known = {
-        each for secret in map(redactor.restore, _PLACEHOLDER.findall(bodies)) for each in (secret, decoded(secret))
+        each
+        for secret in map(redactor.restore, SECRET_PLACEHOLDER.findall(bodies))
+        for each in (secret, decoded(secret))
     }
     gone = {each.field.ref for each in changes if each.label == "kind" and each.new is ABSENT}
     for change in (each for each in changes if isinstance(each.new, str)):
-        for secret in set(map(redactor.restore, _PLACEHOLDER.findall(redactor.redact(change.new)))) & known:
+        for secret in set(map(redactor.restore, SECRET_PLACEHOLDER.findall(redactor.redact(change.new)))) & known:
             # An object that takes another name keeps what it held.
             homes = {change.field.ref, *(ref for ref in gone if ref.kind == change.field.ref.kind)}
             old = "\n".join(str(each.old) for each in changes if each.field.ref in homes)

@@ -19,13 +19,12 @@ from lads._rules.unexplained import THIN_EVIDENCE
 from lads._sources.workspace import Workspace
 from lads._values.errors import EditError, InputError
 from lads._values.findings import Finding, Layer
-from lads._values.incidents import PathSource, Probe
+from lads._values.incidents import PROBE_KINDS, PathSource, Probe
 from lads._values.objects import Json
 from lads._verify.ladder import Ladder
 from lads._verify.verdicts import Grade, Proposal, Step, Verdict
 from lads._verify.verifier import OVER, why_not_healthy
 
-_KINDS = ("http", "tcp", "dns", "log", "condition")
 _FEEDBACK_FOR_A_SMALL_MODEL = 600
 _KEEP = 'Give a better edit, or answer "keep" to leave this one as a suggestion.'
 
@@ -112,7 +111,7 @@ class FixTask:
     @property
     def _probe_kinds(self) -> tuple[str, ...]:
         """Nothing is ever sent to a live cluster's pods for a model. Their logs can be read."""
-        return _KINDS if self._deps.run else ("log",) if self._deps.apply else ()
+        return PROBE_KINDS if self._deps.run else ("log",) if self._deps.apply else ()
 
     def act(self, answer: Json) -> str | None:
         cause = self._words = " ".join(answer.get("cause", "").split())

@@ -177,8 +177,8 @@ class Stopwatch:
 class Setup:
     """One try at one task. The arm is already applied to `settings` and `model_options`.
 
-    The runner counts tokens and keeps the prompts of whatever goes through `model_options`. The task runs the `stopwatch`
-    round the agent's work, and not round the judge's. `judge` is the cluster of --judge, if one was named.
+    The runner counts tokens and keeps the prompts of whatever goes through `model_options`. The task runs the
+    `stopwatch` round the agent's work, and not round the judge's. `judge` is the cluster of --judge, if one was named.
     `report` replaces the reporter's own words.
     """
 

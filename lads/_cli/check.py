@@ -16,6 +16,7 @@ from lads._cli.options import OUTPUT, Flags, with_flags
 from lads._cli.terminal import Printer, progress
 from lads._values.errors import InputError
 from lads._values.objects import Json, Ref
+from lads._values.results import counted, first_few
 
 if TYPE_CHECKING:
     from lads._api.check import NotChecked, StaticReport
@@ -148,14 +149,14 @@ def _not_checked(report: "StaticReport") -> Iterator[str]:
         groups.setdefault(re.sub(r"^the chart \S+ ", "its chart ", each.why), []).append(each)
     for why, group in groups.items():
         names = [each.what if each.file in each.what else f"{each.what} in {each.file}" for each in group]
-        yield f"{_listed(names, 3)}: {why}"
+        yield f"{first_few(names, 3)}: {why}"
 
 
 def _summary(report: "StaticReport") -> str:
     if not (report.checks or report.unchecked):
         return "No object depends on these files."
-    checked = f"{report.checked} of " * (report.checked < report.objects) + _counted(report.objects, "object")
-    text = f"Checked {checked} from {_counted(report.sources, 'source')}: {_counted(len(report.findings), 'finding')}"
+    checked = f"{report.checked} of " * (report.checked < report.objects) + counted(report.objects, "object")
+    text = f"Checked {checked} from {counted(report.sources, 'source')}: {counted(len(report.findings), 'finding')}"
     text += "".join(f", {count} ignored {_IGNORED[how]}" for how, count in report.ignored.items() if count)
     return f"{text}, {len(report.unchecked)} not checked." if report.unchecked else f"{text}."
 
@@ -200,7 +201,7 @@ def _scan_document(result: "ScanReport") -> Json:
 
 def _print_scan(result: "ScanReport", out: Printer) -> None:
     def names(refs: Sequence[Ref], home: str) -> str:
-        return _listed([str(ref) if ref.namespace in (home, "") else f"{ref} in {ref.namespace}" for ref in refs], 8)
+        return first_few([str(ref) if ref.namespace in (home, "") else f"{ref} in {ref.namespace}" for ref in refs], 8)
 
     for finding in result.findings:
         cause, home = finding.cause, finding.cause.target.namespace
@@ -217,18 +218,10 @@ def _print_scan(result: "ScanReport", out: Printer) -> None:
     closing = {
         "healthy": "Nothing is wrong in what was read.",
         "abstained": "Nothing was found, but without its pods a cluster cannot be called healthy.",
-        "unresolved": f"{_counted(len(result.findings), 'cause')}.",
+        "unresolved": f"{counted(len(result.findings), 'cause')}.",
     }
     out.line(closing[result.outcome], "bold")
 
 
 def _joined(*parts: str | None) -> str:
     return ": ".join(filter(None, parts))
-
-
-def _listed(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"

@@ -11,7 +11,7 @@ from lads._clients.cluster import Cluster
 from lads._evidence.cluster import KINDS, Neighbourhood, PodLogs, is_read, read_state
 from lads._kube.kinds import references
 from lads._kube.names import DNS_LABEL, bare_hosts, by_likeness, names_in, presumed_workload, qualified_services
-from lads._kube.pods import root_of
+from lads._kube.pods import JOB_LABELS, root_of
 from lads._values.errors import InputError
 from lads._values.incidents import Evidence, Incident
 from lads._values.objects import CLUSTER_SCOPED, Json, Ref, Resource, lookup
@@ -27,7 +27,6 @@ _SERVER_ANNOTATIONS = (
     "volume.beta.kubernetes.io/storage-provisioner",
 )
 _SUFFIXES = {"Deployment": "-[^-]+-[^-]{5}", "CronJob": r"-\d+(-[^-]{5})?", "StatefulSet": r"-\d+"}
-_JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
 
 _CALLED_A_NAMESPACE = re.compile(
     rf"""(?=(?:\b(?:namespaces?|ns)|(?<!\S)-n)[\s:=\\"'`]+({DNS_LABEL})|(?<![\w-])({DNS_LABEL})["'`]? namespace)"""
@@ -137,7 +136,7 @@ def as_source(live: Resource) -> Json:
     if live.kind == "Job" and not spec.get("manualSelector"):
         spec.pop("selector", None)
         for holder in (metadata, template):
-            holder["labels"] = {key: text for key, text in holder.get("labels", {}).items() if key not in _JOB_LABELS}
+            holder["labels"] = {key: text for key, text in holder.get("labels", {}).items() if key not in JOB_LABELS}
     return body | {"metadata": {key: metadata[key] for key in _WRITTEN_METADATA if metadata.get(key)}}
 
 

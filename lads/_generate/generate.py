@@ -16,6 +16,7 @@ from lads._agent.answers import EDITS, TEXT, list_of, one_of, record
 from lads._agent.edits import with_edits
 from lads._agent.model import Dependencies, Model, Profile, prompt
 from lads._agent.tools import Toolbox
+from lads._evidence.redaction.redactor import SECRET_PLACEHOLDER
 from lads._generate.catalog import rules_of
 from lads._generate.checks import LOAD, TESTS, TOTAL, Evaluation, GenerateRequest, Predicate, Requirement, totals
 from lads._generate.drafts import MANIFESTS, VALUES, Configuration
@@ -32,7 +33,6 @@ from lads._values.objects import ABSENT, FieldPath, Json, Resource, dotted, look
 from lads._values.results import Attempt, CheckReport, Footprint, Generation, RequirementReport, Usage
 
 _NEEDS_A_MODEL = "Without a model, lads reads only `key=value` and plain amounts and names"
-_PLACEHOLDER = re.compile(r"<secret-\d+>")
 _RELATED_KEYS = 40
 _CHECK = record({"object": TEXT, "path": TEXT, "test": one_of(TESTS)}, {"value": TEXT})
 _REQUIREMENT = record(
@@ -273,7 +273,7 @@ class _GenerateTask:
 
     def _restored(self, value: Any, old: Any) -> Any:
         """A secret that the intent gives may go anywhere, and any other only where it was."""
-        if set(_PLACEHOLDER.findall(str(value))) - set(_PLACEHOLDER.findall(f"{self._intent} {old}")):
+        if set(SECRET_PLACEHOLDER.findall(str(value))) - set(SECRET_PLACEHOLDER.findall(f"{self._intent} {old}")):
             raise EditError("a placeholder stands for a secret, and must stay where it is")
         return self._redactor.restore_data(value)
 

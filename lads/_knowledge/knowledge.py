@@ -20,7 +20,7 @@ from lads._clients.cache import Cache
 from lads._clients.git import checkout, is_git_url
 from lads._clients.network import without_credentials
 from lads._clients.search_index import DIMENSIONS, Hits, Passage, Query, Vector, embed_documents, embed_query, search
-from lads._evidence.redaction.redactor import Redactor
+from lads._evidence.redaction.redactor import SECRET_PLACEHOLDER, Redactor
 from lads._knowledge.documents import SUFFIXES, bundled_notes, chunks, documents
 from lads._knowledge.shots import most_alike
 from lads._kube.schemas import Field, Schemas
@@ -224,7 +224,7 @@ def _redacted(text: str) -> str:
 
     Placeholders lose their numbers: in a later run, the same number stands for one of the incident's secrets.
     """
-    return re.sub(r"<secret-\d+>", "[redacted]", Redactor().redact(text))
+    return SECRET_PLACEHOLDER.sub("[redacted]", Redactor().redact(text))
 
 
 @contextlib.contextmanager

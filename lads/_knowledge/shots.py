@@ -3,7 +3,6 @@
 import difflib
 import hashlib
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from lads._clients.search_index import terms
-from lads._evidence.redaction.redactor import Redactor
+from lads._evidence.redaction.redactor import SECRET_PLACEHOLDER, Redactor
 from lads._kube.pods import containers, spec_path
 from lads._sources.changes import identity
 from lads._sources.text import decode
@@ -69,7 +68,7 @@ def save_shot(shot: Shot, folder: Path) -> Path:
     """The file is named by its content, so the same shot is never saved twice and no other is overwritten."""
     document = {"format": FORMAT, **{key: shape(getattr(shot, key)) for key, shape in _SHAPES.items()}}
     # In a later run a numbered placeholder would stand for another secret.
-    text = re.sub(r"<secret-\d+>", "<redacted>", to_yaml(document))
+    text = SECRET_PLACEHOLDER.sub("<redacted>", to_yaml(document))
     file = folder / f"{shot.fault}-{hashlib.sha256(text.encode()).hexdigest()[:8]}.yaml"
     try:
         folder.mkdir(parents=True, exist_ok=True)

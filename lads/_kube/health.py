@@ -7,7 +7,16 @@ from statistics import median
 from lads._kube.graph import Graph
 from lads._kube.kinds import references, row_of
 from lads._kube.pods import ROLLED_OUT, is_rolled_out, owner, replicas, root_of
-from lads._kube.status import Condition, condition, conditions, failing, is_observed, latest_time, pod_symptoms
+from lads._kube.status import (
+    Condition,
+    condition,
+    conditions,
+    failing,
+    is_observed,
+    is_pod_up,
+    latest_time,
+    pod_symptoms,
+)
 from lads._values.incidents import Event, Evidence, Load, Measurements, Replies, Symptom, SymptomCode
 from lads._values.objects import MEBIBYTE, Ref, Resource, format_quantity, lookup
 
@@ -68,17 +77,13 @@ def is_well(graph: Graph, ref: Ref) -> bool:
         behind = graph.behind(written)
         return bool(behind) and all(is_well(graph, each.ref) for each in behind)
     if item is None or not item.map("status"):
-        return bool(pods) and all(map(_is_up, pods))
+        return bool(pods) and all(map(is_pod_up, pods))
     if not is_observed(item, item.get("status", "observedGeneration")) or failing(item):
         return False
     if item.is_custom or item.kind not in _OWN_SIGNS:
         said = conditions(item)
         return bool(said) and all(each.is_good and each.is_current for each in said)
     return _OWN_SIGNS[item.kind](graph, item)
-
-
-def _is_up(pod: Resource) -> bool:
-    return pod.get("status", "phase") == "Succeeded" or bool(condition(pod, "Ready"))
 
 
 def _is_routed(graph: Graph, ingress: Resource) -> bool:
@@ -94,7 +99,7 @@ def _last_run_succeeded(graph: Graph, schedule: Resource) -> bool:
 _OWN_SIGNS: dict[str, Callable[[Graph, Resource], bool]] = {
     **dict.fromkeys(ROLLED_OUT, lambda _, item: replicas(item) > 0 and is_rolled_out(item)),
     "ReplicaSet": lambda _, item: replicas(item) > 0 and is_available(item),
-    "Pod": lambda _, item: _is_up(item),
+    "Pod": lambda _, item: is_pod_up(item),
     "Job": lambda _, item: bool(condition(item, "Complete") or item.get("status", "succeeded")),
     "CronJob": _last_run_succeeded,
     "Ingress": _is_routed,
@@ -124,7 +129,7 @@ def _past_jobs(objects: Sequence[Resource]) -> set[Ref]:
 
 def _is_replaced(pod: Resource, symptom: Symptom, live: Mapping[Ref, Resource]) -> bool:
     """A dead pod lingers after its controller has made another. Only an eviction for its own limits will recur."""
-    if pod.get("status", "phase") != "Failed" or symptom.ref.kind not in ("Deployment", "StatefulSet", "DaemonSet"):
+    if pod.get("status", "phase") != "Failed" or symptom.ref.kind not in ROLLED_OUT:
         return False
     parent = live.get(owner(pod) or pod.ref)
     recurs = symptom.code == "evicted" and "limit" in symptom.detail and not (parent and replicas(parent) == 0)

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from lads._kube.names import service_readings
+from lads._kube.names import has_cluster_domain, service_readings
 from lads._kube.pods import spec_path
 from lads._values.errors import InputError
 from lads._values.objects import FieldPath, Json, Ref, Resource, lookup
@@ -174,7 +174,7 @@ def _references(item: Resource, entry: Refers, start: FieldPath) -> Iterator[Ref
         target = Ref.scoped(kind, name, str(about.get("namespace") or item.ref.namespace))
         if entry.host:
             readings = [ref for ref, pod in service_readings(name, target.namespace) if not pod]
-            if not readings or ("." in name and ".svc" not in name):
+            if not readings or ("." in name and not has_cluster_domain(name)):
                 continue
             target = readings[0]
         if kind not in _NOT_OBJECTS:

@@ -53,6 +53,8 @@ _ENDPOINTS = (
 _HOST_VARIABLE = re.compile(
     r"(\w*?)_?(?:HOST(?:NAME)?|SERVER|SERVICE(?:_NAME)?|ADDR(?:ESS)?|ENDPOINT|UPSTREAM|BACKEND)", re.IGNORECASE
 )
+_DOTTED_HOST = re.compile(r"(?:://(?:[^\s/@]*@)?|(?<![\w./-])(?=[\w.-]+:\d))((?:[\w-]+\.)+[\w-]+)")
+_LOCAL_HOST = re.compile(r"0\.0\.0\.0|127\.[\d.]+|.*\.(?:svc|local|localhost)")
 _DEFAULT_PORTS = {"http": 80, "https": 443, "redis": 6379}
 
 
@@ -148,13 +150,22 @@ def by_likeness(name: str, known: Iterable[str], at_least: float = 0.0) -> list[
     )
 
 
+def has_cluster_domain(host: str) -> bool:
+    return ".svc" in host
+
+
+def service_hosts(name: str, namespace: str) -> tuple[str, ...]:
+    """The names by which a Service is called from its own namespace, shortest first."""
+    return name, f"{name}.{namespace}", f"{name}.{namespace}.svc", f"{name}.{namespace}.svc.cluster.local"
+
+
 def labels_of(host: str) -> list[str]:
     return CLUSTER_DOMAIN.sub("", host).split(".")
 
 
 def service_readings(host: str, namespace: str) -> list[tuple[Ref, str]]:
     """The Services that a host may stand for, seen from a namespace, each with the pod's name if it names one."""
-    is_full = ".svc" in host
+    is_full = has_cluster_domain(host)
     match labels_of(host):
         case [name] if not is_full:
             return [(Ref("Service", name, namespace), "")]
@@ -189,6 +200,26 @@ def qualified_services(text: str, existing: Container[Ref]) -> list[Ref]:
 def bare_hosts(text: str) -> set[str]:
     """The names with no dot that stand where a host would: in a URL, before a port, or as a variable's value."""
     return {name for found in _BARE_HOST.findall(text) for name in found if name}
+
+
+def dotted_hosts(text: str) -> set[str]:
+    """The names with a dot that stand in a URL or before a port."""
+    return set(_DOTTED_HOST.findall(text))
+
+
+def is_in_cluster(host: str, services: Container[str], namespaces: Container[str]) -> bool:
+    """Whether a dotted host is local, one pod of these Services, or anything in these namespaces."""
+    is_a_pod = re.sub(r"^[\w-]+-\d+\.", "", host) in services
+    return is_a_pod or bool(_LOCAL_HOST.fullmatch(host)) or host.rpartition(".")[2] in namespaces
+
+
+def with_hosts_moved(text: str, old: str, new: str, services: Iterable[str]) -> str:
+    """With hosts of the namespace `old` leading to `new`. `db.shop` moves only if `db` is one of its `services`."""
+    text = re.sub(rf"(?<=\.){re.escape(old)}(?=\.svc\b)", new, text)
+    for name in services:
+        short = rf"(?<![\w-]){re.escape(name)}\.{re.escape(old)}(?![\w-]|\.\w)"
+        text = re.sub(short, f"{name}.{new}".replace("\\", ""), text)
+    return text
 
 
 def names_in(text: str) -> set[str]:

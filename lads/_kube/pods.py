@@ -10,6 +10,7 @@ from lads._values.edits import Edit, ObjectField
 from lads._values.objects import FieldPath, Json, Ref, Resource, parse_quantity
 
 RUN_ONCE = ("Job", "CronJob")
+JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
 PROBES = ("readinessProbe", "livenessProbe", "startupProbe")
 
 ROLLED_OUT = ("Deployment", "StatefulSet", "DaemonSet")
@@ -33,7 +34,9 @@ def pod_labels(workload: Resource) -> Json:
 
 
 def service_account(workload: Resource) -> Ref:
-    name = workload.get(*spec_path(workload), "serviceAccountName") or "default"
+    """`serviceAccount` is the field's older name, which the API server still takes."""
+    spec = workload.map(*spec_path(workload))
+    name = spec.get("serviceAccountName") or spec.get("serviceAccount") or "default"
     return Ref("ServiceAccount", str(name), workload.ref.namespace)
 
 

@@ -155,6 +155,10 @@ def latest_time(evidence: Evidence) -> float:
     return max(filter(None, map(seconds, set(map(str, stamps)))), default=0.0)
 
 
+def is_pod_up(pod: Resource) -> bool:
+    return pod.get("status", "phase") == "Succeeded" or bool(condition(pod, "Ready"))
+
+
 def pod_symptoms(pod: Resource, root: Ref, events: Sequence[Event], now: float) -> Iterator[Symptom]:
     """What is wrong with it now. `events` are its own, oldest first."""
     if pod.get("status", "phase") == "Succeeded" or pod.get("metadata", "deletionTimestamp"):

@@ -39,12 +39,10 @@ from lads._rules.topics.references import idle_selectors
 from lads._rules.topics.scheduling import claim_source, unbound_claim
 from lads._rules.unexplained import located, reported_rejections, unexplained
 from lads._values.findings import Finding, Strength
-from lads._values.incidents import Symptom
+from lads._values.incidents import BEFORE_START, Symptom
 from lads._values.objects import Ref, multimap
-from lads._values.results import Violation
+from lads._values.results import BROKEN_LINKS, Violation
 
-_LINKS = ("missing-object", "missing-key", "unknown-port", "selects-nothing", "forbidden")
-_BEFORE_START = ("container-config", "mount-failed", "pods-refused", "unschedulable", "claim-pending")
 _REPEATS = 3
 _RECENT = 200
 
@@ -93,7 +91,7 @@ def _explains(graph: Graph, violation: Violation, symptom: Symptom) -> bool:
     if (holder[0].ref if holder else symptom.ref) != violation.ref:
         return False
     if violation.code in ("missing-object", "missing-key"):
-        return symptom.code in _BEFORE_START or (
+        return symptom.code in BEFORE_START or (
             symptom.code == "not-ready" and not graph.sources[symptom.ref].runs_pods
         )
     if violation.code in ("unknown-port", "selects-nothing"):
@@ -263,7 +261,7 @@ def _behind_ready_pods(snapshot: Snapshot, findings: Sequence[Finding]) -> list[
     Errors near another finding are taken for its effect, unless that is only about the form of a file.
     """
     lasting = list(_lasting_errors(snapshot))
-    causes = [each for each in findings if not each.violations or each.fault in _LINKS]
+    causes = [each for each in findings if not each.violations or each.fault in BROKEN_LINKS]
     near = {ref for each in causes for ref in (each.target, *(symptom.ref for symptom in each.symptoms))}
     for _ in range(2 if lasting else 0):
         near |= {item.ref for item in related(snapshot.graph, near)}

@@ -19,7 +19,7 @@ from lads._sources.helm_charts import merged, stacked
 from lads._sources.tree import joined
 from lads._sources.yaml_documents import documents, load_documents
 from lads._values.errors import InputError
-from lads._values.objects import FieldPath, Json, Resource, leaves, lookup
+from lads._values.objects import FieldPath, Json, Resource, leaves, lookup, merge_patched
 
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+|\$))")
 _NEVER_OVERRIDDEN = ("chart", "path", "repoURL", "targetRevision")
@@ -46,7 +46,7 @@ class Application:
                 if tree.is_file(file := joined(str(folder), name)):
                     self.overrides.append((place, file := tree.resolve(file)))
                     patch = {key: value for key, value in tree.maps(file)[0].items() if key not in _NEVER_OVERRIDDEN}
-                    body = with_value(self.resource.body, place, _patched(self.resource.map(*place), patch))
+                    body = with_value(self.resource.body, place, merge_patched(self.resource.map(*place), patch))
                     self.resource = Resource(self.resource.ref, body)
 
     @property
@@ -190,15 +190,6 @@ def applications_of(repository: Repository, resource: Resource) -> Iterator[Appl
         with contextlib.suppress(InputError):
             if is_argo(each, "Application"):
                 yield Application(repository, each)
-
-
-def _patched(data: Any, patch: Any) -> Any:
-    """A JSON merge patch, so a list such as `parameters` is replaced whole."""
-    if not isinstance(patch, dict):
-        return patch
-    data = data if isinstance(data, dict) else {}
-    both = data | {key: _patched(data.get(key), value) for key, value in patch.items()}
-    return {key: value for key, value in both.items() if value is not None}
 
 
 @dataclass

@@ -12,7 +12,7 @@ from lads._values.edits import ObjectField
 from lads._values.objects import ABSENT, FieldPath, Json, Ref, Resource, differences, dotted, leaves, lookup
 
 GENERATORS = {"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}
-_HASH = re.compile(r"-[2456789bcdfghkmt]{10}$")
+NAME_HASH = re.compile(r"-[2456789bcdfghkmt]{10}$")
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def common_ends(old: str, new: str) -> tuple[int, int]:
 
 
 def without_hash(kind: str, name: str) -> str:
-    return _HASH.sub("", name) if kind in GENERATORS else name
+    return NAME_HASH.sub("", name) if kind in GENERATORS else name
 
 
 @dataclass(frozen=True)

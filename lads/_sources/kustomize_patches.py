@@ -16,7 +16,7 @@ from lads._sources.units import WrittenObject, written_objects
 from lads._sources.yaml_documents import Document, documents
 from lads._values.edits import Edit, SourceField
 from lads._values.errors import EditError
-from lads._values.objects import ABSENT, FieldPath, Json, Location, Resource, lookup
+from lads._values.objects import ABSENT, FieldPath, Json, Location, Resource, json_pointer, lookup
 
 PATCH_KEYS = ("patchesStrategicMerge", "patches", "patchesJson6902")
 _MERGE_KEYS = {
@@ -230,16 +230,14 @@ def operations_for(body: Json, step: DiffStep) -> list[Json]:
         head = step.path[:depth]
         if isinstance(head[-1], int) and "imagePullSecrets" not in head:
             identity = _identity(head[:-1], lookup(body, head))
-            operations += [{"op": "test", "path": _pointer((*head, key)), "value": identity[key]} for key in identity]
+            operations += [
+                {"op": "test", "path": json_pointer((*head, key)), "value": identity[key]} for key in identity
+            ]
     if step.new is ABSENT:
-        return [*operations, {"op": "remove", "path": _pointer(step.path)}]
+        return [*operations, {"op": "remove", "path": json_pointer(step.path)}]
     appends = step.old is ABSENT and step.path[-1] == len(lookup(body, step.path[:-1]) or ())
-    path = _pointer((*step.path[:-1], "-") if appends else step.path)
+    path = json_pointer((*step.path[:-1], "-") if appends else step.path)
     return [*operations, {"op": "add" if step.old is ABSENT else "replace", "path": path, "value": step.new}]
-
-
-def _pointer(path: FieldPath) -> str:
-    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
 
 
 def _identity(list_path: FieldPath, item: Any) -> Json:

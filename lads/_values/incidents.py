@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from lads._values.objects import Ref, Resource
 from lads._values.results import Status
@@ -31,7 +31,11 @@ SymptomCode = Literal[
     "io-saturated",
     "slow",  # it is Ready, and answers late
 ]
+BEFORE_START = ("container-config", "mount-failed", "pods-refused", "unschedulable", "claim-pending")
+"""The symptoms of a pod whose program has never run."""
+
 ProbeKind = Literal["http", "tcp", "dns", "log", "condition"]
+PROBE_KINDS: tuple[str, ...] = get_args(ProbeKind)
 
 
 @dataclass(frozen=True)

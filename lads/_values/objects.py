@@ -31,6 +31,7 @@ _POD_TEMPLATES: dict[str, FieldPath] = {
     **dict.fromkeys(_TEMPLATED, ("spec", "template")),
 }
 _ADD_ON_GROUPS = ("gateway.", "snapshot.", "autoscaling.")
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 MEBIBYTE = 2**20
 _QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?")
@@ -91,6 +92,15 @@ def _list_differences(old: list[Any], new: list[Any], path: FieldPath) -> Iterat
         yield from differences(lookup(old, (index,), ABSENT), lookup(new, (index,), ABSENT), (*path, index))
 
 
+def merge_patched(data: Any, patch: Any) -> Any:
+    """With a JSON merge patch applied: null removes a key, and a list is replaced whole."""
+    if not isinstance(patch, dict):
+        return patch
+    data = data if isinstance(data, dict) else {}
+    both = data | {key: merge_patched(data.get(key), value) for key, value in patch.items()}
+    return {key: value for key, value in both.items() if value is not None}
+
+
 def multimap(pairs: Iterable[tuple[_Key, _Value]]) -> dict[_Key, list[_Value]]:
     """The values of each key, in their order."""
     found: dict[_Key, list[_Value]] = {}
@@ -101,6 +111,10 @@ def multimap(pairs: Iterable[tuple[_Key, _Value]]) -> dict[_Key, list[_Value]]:
 
 def starts_with(path: FieldPath, prefix: FieldPath) -> bool:
     return path[: len(prefix)] == prefix
+
+
+def json_pointer(path: FieldPath) -> str:
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
 
 
 def dotted(path: FieldPath, document: Any = None) -> str:

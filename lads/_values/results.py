@@ -1,5 +1,6 @@
 """What checks report, and what `fix`, `generate` and `pr` return. A result is redacted, but for its `diff`."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -11,6 +12,9 @@ Outcome = Literal["fixed", "healthy", "unresolved", "abstained", "suggested"]
 Risk = Literal["low", "medium", "high"]
 Proof = Literal["none", "static", "admitted", "recovered"]
 Decider = Literal["code", "model-choice", "model-edit"]
+
+BROKEN_LINKS = ("missing-object", "missing-key", "unknown-port", "selects-nothing", "forbidden")
+"""The codes of violations that lie between two objects, and not within one."""
 
 _EXIT_CODES = {"fixed": 0, "generated": 0, "healthy": 0, "unresolved": 1, "abstained": 3, "suggested": 5}
 
@@ -240,3 +244,11 @@ class PullReport:
     title: str | None = None
     body: str | None = None
     draft: bool = False
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -11,7 +11,7 @@ from lads._values.errors import EditError
 from lads._values.findings import Candidate, Finding
 from lads._values.incidents import Observation, Symptom
 from lads._values.objects import Ref, Resource, dotted
-from lads._values.results import Check, Proof, Violation
+from lads._values.results import BROKEN_LINKS, Check, Proof, Violation
 from lads._verify.comparison import message_shape, model_verdict, rule_verdict, stage
 from lads._verify.policy import Concern
 from lads._verify.risk import EditUnderReview, concerns
@@ -21,7 +21,6 @@ from lads._verify.verifier import State, Verifier, api_symptoms, trial_check, vi
 # Mending one of these lets the checks see the object for the first time.
 _REVEALING = ("yaml-syntax", "duplicate-key", "render-failed", "removed-api", "unknown-kind")
 # These say why a pod fails. Any other violation keeps a change from the cluster, and says nothing of what runs there.
-_LINKS = ("missing-object", "missing-key", "unknown-port", "selects-nothing", "forbidden")
 _OF_NO_POD = ("rejected", "pods-refused", "no-endpoints", "unreachable")
 _OF_CAPACITY = ("pods-refused", "unschedulable")
 _LOG_LINES = 12
@@ -138,7 +137,7 @@ class Ladder:
     def _unexplained(self) -> list[Symptom]:
         """What is wrong with running pods, where the edit only lets a manifest be read or taken."""
         violations = self._finding.violations
-        if not violations or any(each.code in _LINKS for each in violations):
+        if not violations or any(each.code in BROKEN_LINKS for each in violations):
             return []
         symptoms = self._finding.symptoms if all(each.ref for each in violations) else self._state.symptoms
         return [each for each in symptoms if each.code not in _OF_NO_POD]

@@ -11,7 +11,7 @@ from lads._kube.graph import Graph
 from lads._kube.health import FROM_COUNTERS, MEASURED
 from lads._kube.health import symptoms as symptoms_in
 from lads._kube.pods import ROLLED_OUT, containers, is_rolled_out, root_of
-from lads._kube.status import condition, conditions, is_observed, last_exit, lifetime, statuses
+from lads._kube.status import condition, conditions, is_observed, is_pod_up, last_exit, lifetime, statuses
 from lads._rules.digest import evidence_summary
 from lads._sources.workspace import Workspace
 from lads._values.edits import ObjectChange
@@ -257,7 +257,7 @@ def _has_taken_effect(item: Resource) -> bool:
     if item.kind == "Job":
         return bool(condition(item, "Complete") or item.get("spec", "suspend"))
     if item.kind == "Pod":
-        return bool(condition(item, "Ready") or item.get("status", "phase") == "Succeeded")
+        return is_pod_up(item)
     return item.kind not in ROLLED_OUT or is_rolled_out(item)
 
 

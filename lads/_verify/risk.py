@@ -11,6 +11,7 @@ from typing import Any
 from lads._evidence.redaction.naming import holds_secret, is_secret_name
 from lads._kube.graph import Graph
 from lads._kube.kinds import references
+from lads._kube.names import dotted_hosts, is_in_cluster
 from lads._sources.changes import ValueChange, identity, value_changes, without_shifts
 from lads._sources.workspace import Workspace
 from lads._values.edits import ObjectField
@@ -28,8 +29,6 @@ _SECRET_NAME = re.compile(r"pass|pwd|token|secret|api_?key|credential", re.IGNOR
 _NO_SECRET = re.compile(r"/.*|\$[({].*|.*\n.+", re.DOTALL)
 _SETTING = re.compile(r"(?<=\.env\[)[^]]+(?=\]\.value$)|(?<=^data\.).+")
 _ARGUMENT = re.compile(r"\.(?:command|args)\[")
-_HOST = re.compile(r"(?:://(?:[^\s/@]*@)?|(?<![\w./-])(?=[\w.-]+:\d))((?:[\w-]+\.)+[\w-]+)")
-_INSIDE = re.compile(r"0\.0\.0\.0|127\.[\d.]+|.*\.(?:svc|local|localhost)")
 _MOST_LINES_DELETED = 2
 
 
@@ -276,9 +275,8 @@ def _made_up(edit: EditUnderReview, changes: Sequence[ValueChange]) -> Iterator[
         is_secret = holds_secret(name, "blank" if new in ("", "none", "null") else new)
         if is_secret and not _NO_SECRET.fullmatch(new) and new.strip() != str(change.old).lower().strip():
             yield _concern("forbidden", "a secret is never made up", change)
-        for host in sorted(set(_HOST.findall(new)) - set(_HOST.findall(str(change.old).lower()))):
-            is_a_pod = re.sub(r"^[\w-]+-\d+\.", "", host) in services
-            if not (host in known or is_a_pod or _INSIDE.fullmatch(host) or host.rpartition(".")[2] in namespaces):
+        for host in sorted(dotted_hosts(new) - dotted_hosts(str(change.old).lower())):
+            if host not in known and not is_in_cluster(host, services, namespaces):
                 yield _concern("high", f"it calls {host}, which neither the sources nor a person names", change)
 
 

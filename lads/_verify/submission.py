@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from lads._clients.cluster import ApiRefusal
 from lads._kube.pods import RUN_ONCE, replicas
 from lads._values.objects import ABSENT, FieldPath, Ref, Resource, differences, dotted, format_quantity, lookup
-from lads._values.results import Check, Violation
+from lads._values.results import Check, Violation, counted
 from lads._values.runtime import Deadline
 from lads._verify.scratch import Replay, Scratch, Usage, amounts, covers_every_pod, usage
 from lads._verify.surroundings import Surroundings, is_built_in, pod_of, portable, runs_pods
@@ -72,7 +72,7 @@ class Submission(Replay):
             return Check("api", "failed", "; ".join((summary, *remarks)), tuple(self.violations))
         if not checked or self.doubts:
             return Check("api", "not-run", "; ".join(remarks))
-        summary = f"{judge} took {checked} object{'s' * (checked != 1)} and {self.pods} pod{'s' * (self.pods != 1)}"
+        summary = f"{judge} took {counted(checked, 'object')} and {counted(self.pods, 'pod')}"
         return Check("api", "passed", "; ".join((summary, *remarks)))
 
     def submit_sources(self) -> list[Resource]:

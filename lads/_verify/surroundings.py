@@ -13,17 +13,15 @@ from lads._clients.cluster import ApiRefusal, Cluster
 from lads._kube.graph import Graph
 from lads._kube.health import is_available
 from lads._kube.kinds import references
-from lads._kube.pods import RUN_ONCE, replicas, root_of, spec_path, volumes
+from lads._kube.pods import JOB_LABELS, RUN_ONCE, replicas, root_of, spec_path, volumes
 from lads._values.incidents import Evidence
-from lads._values.objects import Json, Ref, Resource, lookup
+from lads._values.objects import LAST_APPLIED, Json, Ref, Resource, lookup
 
 PLACEHOLDER = "placeholder"
 _ASSIGNED = (
     "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds",
     "managedFields", "ownerReferences", "finalizers", "selfLink",
 )  # fmt: skip
-_JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _ACCOUNT_NAME = "kubernetes.io/service-account.name"
 _WELL_FORMED = {".dockerconfigjson": '{"auths":{}}', ".dockercfg": "{}"}
 _BUILT_IN_GROUPS = frozenset(
@@ -193,12 +191,6 @@ def runs_pods(item: Resource) -> bool:
     return item.template_path == ("spec", "template") and is_lasting and item.kind not in ("Service", "Pod", *RUN_ONCE)
 
 
-def account_of(workload: Resource) -> Ref:
-    spec = workload.map(*spec_path(workload))
-    name = spec.get("serviceAccountName") or spec.get("serviceAccount") or "default"
-    return Ref("ServiceAccount", str(name), workload.ref.namespace)
-
-
 def claims_of(workload: Resource) -> Iterator[tuple[str, Ref, Json | None]]:
     """Each volume that is a claim: its name, the claim (of the first pod), and its template if it has one."""
     claim_named = partial(Ref, "PersistentVolumeClaim", namespace=workload.ref.namespace)
@@ -227,15 +219,15 @@ def portable(item: Resource) -> Resource:
     twin = Resource(item.ref, copy.deepcopy(item.body))
     twin.body.pop("status", None)
     drop(twin.map("metadata"), _ASSIGNED)
-    drop(twin.map("metadata", "annotations"), [_LAST_APPLIED])
+    drop(twin.map("metadata", "annotations"), [LAST_APPLIED])
     if item.kind == "Secret":
         return Resource(item.ref, _without_values(twin))
     if item.kind == "Service" and is_built_in(item):
         _release_addresses(twin)
     if item.kind == "Job" and item.get("metadata", "uid") and not item.get("spec", "manualSelector"):
         drop(twin.map("spec"), ["selector"])
-        drop(twin.labels, _JOB_LABELS)
-        drop(twin.map("spec", "template", "metadata", "labels"), _JOB_LABELS)
+        drop(twin.labels, JOB_LABELS)
+        drop(twin.map("spec", "template", "metadata", "labels"), JOB_LABELS)
     if item.kind == "Pod" and item.get("metadata", "uid"):
         drop(twin.map("spec"), ("priority", "preemptionPolicy", "overhead", "ephemeralContainers"))
     return twin

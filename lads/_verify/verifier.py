@@ -19,7 +19,7 @@ from lads._sources.workspace import Workspace
 from lads._values.findings import Finding
 from lads._values.incidents import Evidence, Incident, Observation, Probe, Symptom, SymptomCode
 from lads._values.objects import Ref, Resource
-from lads._values.results import Check, Status, Violation
+from lads._values.results import Check, Status, Violation, first_few
 from lads._verify.dependencies import Checks
 from lads._verify.static import static_checks
 from lads._verify.static.schema import schema_check
@@ -85,8 +85,7 @@ class Scope:
     @property
     def notes(self) -> list[str]:
         names = [str(ref) for ref in sorted(self.troubled)]
-        more = f" and {len(names) - 8} more" if len(names) > 8 else ""
-        return [f"Also in trouble, and left alone: {', '.join(names[:8])}{more}."] if names else []
+        return [f"Also in trouble, and left alone: {first_few(names, 8)}."] if names else []
 
     def check(self, check: Check) -> Check:
         own = tuple(each for each in check.violations if _place(each) not in self.old_faults)

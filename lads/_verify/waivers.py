@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+from lads._sources.changes import NAME_HASH
 from lads._sources.text import decode
 from lads._values.errors import InputError
 from lads._values.objects import Json
@@ -32,7 +33,7 @@ def fingerprint(violation: Violation) -> str:
     """The same when lines move, and when a list is reordered. It holds no value."""
     ref, file = violation.ref, violation.location.file if violation.location else ""
     where = [step for step in violation.path if isinstance(step, str)] or re.sub(r"\d+", "", violation.message)
-    name = ref and (ref.kind, ref.namespace, re.sub(r"-[2456789bcdfghkmt]{10}$", "", ref.name))
+    name = ref and (ref.kind, ref.namespace, NAME_HASH.sub("", ref.name))
     return hashlib.sha256(json.dumps([file, name, violation.code, where]).encode()).hexdigest()[:16]
 
 

@@ -27,7 +27,7 @@ from lads._kube.pods import owner
 from lads._kube.status import condition
 from lads._values.edits import ObjectChange
 from lads._values.errors import EditError, LadsError, ServiceError
-from lads._values.objects import Json, Resource, lookup
+from lads._values.objects import Json, Resource, lookup, merge_patched
 
 Confirm = Callable[[Sequence[ObjectChange]], bool]
 _MARK = "lads.dev/applied"
@@ -132,7 +132,7 @@ class ClusterWriter:
         # Only a bound claim can be resized in place.
         is_unbound = live.kind == CLAIM and live.get("status", "phase") == "Pending"
         if is_unbound and not change.removes and "spec" in change.patch:
-            body = _merged(_manifest_of(live), change.patch)
+            body = merge_patched(_manifest_of(live), change.patch)
             change = replace(change, verb="replace", patch=body, lines=(REPLACING, *change.lines))
         if change.removes:
             return self._prepared_removal(change, live, batch)
@@ -189,13 +189,7 @@ def _without_status(item: Resource, metadata: Json) -> Json:
 
 def _marked(change: ObjectChange, body: Json, mark: str) -> Json:
     place = {"namespace": change.ref.namespace} if change.ref.namespace else {}
-    return _merged(body, {"metadata": place | {"annotations": {_MARK: mark}}})
-
-
-def _merged(body: Json, patch: Json) -> Json:
-    """A JSON merge patch, made here."""
-    inner = {key: _merged(body.get(key) or {}, value) for key, value in patch.items() if isinstance(value, dict)}
-    return {key: value for key, value in (body | patch | inner).items() if value is not None}
+    return merge_patched(body, {"metadata": place | {"annotations": {_MARK: mark}}})
 
 
 def _manifest_of(live: Resource) -> Json:

@@ -14,7 +14,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, cast, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, cast
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
@@ -24,7 +24,7 @@ from pydantic import WithJsonSchema
 
 from lads._agent.answers import EDITS, probes_schema
 from lads._values.errors import LadsError
-from lads._values.incidents import ProbeKind
+from lads._values.incidents import PROBE_KINDS
 from lads._values.objects import Json
 from lads._values.results import CheckReport, Outcome, ProbeReport, Proof, Risk
 from lads._values.runtime import Deadline, Progress, silent
@@ -38,7 +38,7 @@ _Result = TypeVar("_Result")
 _Tool = TypeVar("_Tool", bound=Callable[..., Awaitable[Any]])
 _Context = Context[Any, Any]
 _Edits = Annotated[list[Json], WithJsonSchema(EDITS)]
-_Probes = Annotated[tuple[Json, ...], WithJsonSchema(probes_schema(get_args(ProbeKind)))]
+_Probes = Annotated[tuple[Json, ...], WithJsonSchema(probes_schema(PROBE_KINDS))]
 
 _READS = ToolAnnotations(read_only_hint=True)
 # A trial makes scratch namespaces of its own, and touches nothing else.

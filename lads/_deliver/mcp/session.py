@@ -35,7 +35,7 @@ from lads._sources.tree import Tree, is_yaml
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_writer import to_yaml
 from lads._values.errors import InputError
-from lads._values.incidents import Incident, InlineSource, PathSource, Probe
+from lads._values.incidents import PROBE_KINDS, Incident, InlineSource, PathSource, Probe
 from lads._values.objects import Json, lookup
 from lads._values.results import CheckReport, Result
 from lads._values.runtime import Deadline, Techniques, silent
@@ -45,7 +45,6 @@ from lads._verify.verifier import Verifier, search_for_faults
 
 _Result = TypeVar("_Result")
 _MAY_HOLD_SECRETS = re.compile(r"secret|passw|token|credential", re.IGNORECASE)
-_KINDS = ("http", "tcp", "dns", "log", "condition")
 _UNREVIEWED = (
     "no review ran, since the server has no model of its own. The policy's rules for unreviewed edits stood in for it. "
     "Have a person read the diff"
@@ -161,7 +160,7 @@ def _judgement(result: Result, details: RunDetails, incident: Incident, deps: De
 
 
 def _require_form(answer: Json) -> None:
-    read_answer(json.dumps(answer), large_schema(_KINDS, reasoning=False, may_keep=False))
+    read_answer(json.dumps(answer), large_schema(PROBE_KINDS, reasoning=False, may_keep=False))
 
 
 @dataclass

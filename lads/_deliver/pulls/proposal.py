@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lads._clients.git import Clone, Commit
-from lads._evidence.redaction.redactor import Redactor
+from lads._evidence.redaction.redactor import SECRET_PLACEHOLDER, Redactor
 from lads._sources.changes import ValueChange, identity, value_changes
 from lads._sources.workspace import Workspace
 from lads._sources.yaml_writer import to_yaml
@@ -82,7 +82,7 @@ class PullProposal:
     def adds_a_secret(self) -> bool:
         """A value from the cluster, such as an earlier revision's password, may be one that Git has never held."""
         added = "\n".join(line for line in self.result.redacted_diff.split("\n") if line.startswith("+"))
-        secrets = {self.redactor.restore(each) for each in re.findall(r"<secret-\d+>", added)}
+        secrets = {self.redactor.restore(each) for each in SECRET_PLACEHOLDER.findall(added)}
         if not secrets:
             return False
         files = {*self.original.files, *set(self.result.files).intersection(self.original.repo_files)}

@@ -16,10 +16,9 @@ from lads._evidence.redaction.naming import KnownValues, Span
 from lads._evidence.redaction.patterns import assigned_secrets, literal_parts, random_words, shaped_secrets
 from lads._values.errors import LadsError, ServiceError
 from lads._values.incidents import Incident
-from lads._values.objects import FieldPath, Resource, leaves
+from lads._values.objects import LAST_APPLIED, FieldPath, Resource, leaves
 
-_PLACEHOLDER = re.compile(r"<secret-\d{1,9}>")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+SECRET_PLACEHOLDER = re.compile(r"<secret-\d{1,9}>")
 _LINE_OF_A_VALUE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _KEY_BEFORE = re.compile(r"""([\w.-]++)["']?[:=][ ]*+["']?$""")
 _BASE64 = re.compile(r"(?<![\w+/])(?=[a-z0-9+/]*+[A-Z])[A-Za-z0-9+/]{16,}+={0,2}")
@@ -61,7 +60,7 @@ def crash_report(error: BaseException) -> str:
 
 def holds_placeholder(text: str) -> bool:
     """After `restore`, a placeholder that is left stands for nothing, and must not be written to a file."""
-    return _PLACEHOLDER.search(text) is not None
+    return SECRET_PLACEHOLDER.search(text) is not None
 
 
 class Redactor:
@@ -170,7 +169,7 @@ class Redactor:
         return self.redact(told) != told
 
     def restore(self, text: str) -> str:
-        return _PLACEHOLDER.sub(lambda match: str(self._originals.get(match[0], match[0])), text)
+        return SECRET_PLACEHOLDER.sub(lambda match: str(self._originals.get(match[0], match[0])), text)
 
     def restore_data(self, data: Any) -> Any:
         def reveal(_: FieldPath, value: Any) -> Any:
@@ -198,7 +197,7 @@ class Redactor:
         for path, value in leaves(data):
             if isinstance(value, str) and not _ONE_WORD.fullmatch(value):
                 self._discover(value)
-                if path[-1:] == (_LAST_APPLIED,):
+                if path[-1:] == (LAST_APPLIED,):
                     with contextlib.suppress(ValueError, RecursionError):
                         self._learn_values(json.loads(value))
         return set(secret)
@@ -206,7 +205,7 @@ class Redactor:
     def _redacted_once(self, text: str, given: Iterable[Span] = ()) -> str:
         # Placeholders are among the spans so that none is cut in two.
         spans = [*given, *self._discover(text), *self._known.find(text, self._public), *self._on_known_lines(text)]
-        spans += (match.span() for match in _PLACEHOLDER.finditer(text))
+        spans += (match.span() for match in SECRET_PLACEHOLDER.finditer(text))
         pieces, position = [], 0
         for span in _merged(spans):
             for line in _LINE_OF_A_VALUE.finditer(text, *span):
@@ -217,7 +216,7 @@ class Redactor:
     def _discover(self, text: str) -> list[Span]:
         if len(text) < _SHORTEST_TEXT or text in self._found:
             return self._found.get(text, [])
-        self._met.update(_PLACEHOLDER.findall(text))
+        self._met.update(SECRET_PLACEHOLDER.findall(text))
         in_secrets = [span for span in manifests.secret_data(text) if not _is_connection_url(text, span)]
         found = [*assigned_secrets(text, self._secret_names), *shaped_secrets(text), *in_secrets]
         spans = list(literal_parts(text, found))
@@ -253,7 +252,7 @@ class Redactor:
 
     def _hide(self, value: str | float) -> str:
         if isinstance(value, str):
-            if _PLACEHOLDER.fullmatch(value.strip()):
+            if SECRET_PLACEHOLDER.fullmatch(value.strip()):
                 return value
             value = self.restore(value) if holds_placeholder(value) else value
         while value not in self._placeholders:

@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from lads._kube.health import is_available
 from lads._kube.names import (
     LOOPBACK,
+    has_cluster_domain,
     host_for,
     is_same_name,
     is_slip,
     is_variant,
     likeness,
     member_hosts,
+    service_hosts,
     service_readings,
     split_member,
     words,
@@ -209,7 +211,7 @@ def _fit(failure: Failure, address: Address, service: Resource) -> float:
     if address.host in LOOPBACK or name.isdigit():
         is_private = address.host in LOOPBACK or name == "10"
         return (has_port + bool(set(words(address.setting.name)) & set(words(service.name)))) * is_private
-    if domain and ".svc" not in address.host and name != service.name:
+    if domain and not has_cluster_domain(address.host) and name != service.name:
         return 0  # a host outside the cluster
     is_same = name == service.name or is_slip(name, service.name) or any(item.name == name for item in behind)
     return 2 * is_same + 1.5 * is_variant(name, service.name) + likeness(name, service.name) + 0.9 * has_port
@@ -281,5 +283,5 @@ def failing_dependency(cluster: ClusterState, finding: Finding, pod: Resource, l
 def _names(line: str, host: str, service: Resource | None) -> bool:
     marks = [host]
     if service:
-        marks += [f"{service.name}.{service.ref.namespace}.svc.cluster.local", service.get("spec", "clusterIP")]
+        marks += [service_hosts(service.name, service.ref.namespace)[-1], service.get("spec", "clusterIP")]
     return any(mark in line and whole(mark).search(line) for mark in marks if mark not in (None, "None"))

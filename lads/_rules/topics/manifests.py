@@ -14,7 +14,7 @@ from lads._rules.settings import whole, words_of
 from lads._rules.snapshot import Failure, Snapshot, SourceDocument
 from lads._values.edits import Edit, FileText
 from lads._values.findings import Candidate, Finding, Suspect, proven_if
-from lads._values.objects import FieldPath, Ref, Resource, dotted, leaves, lookup, multimap
+from lads._values.objects import FieldPath, Ref, Resource, dotted, json_pointer, leaves, lookup, multimap
 from lads._values.results import Violation
 
 _SHIFTS = (1, -1, 2, -2, 3, -3, 4, -4)
@@ -288,22 +288,18 @@ def misplaced_patch(failure: Failure) -> Iterator[Finding]:
         place, form, log = override.location, _form(override.value), failure.errors_with(whole(str(override.value)))
         depth = max((depth for depth, step in enumerate(path) if isinstance(step, int)), default=0)
         is_odd = log or form != _form(override.base_value)
-        if not (is_odd and depth and place and _pointer(path) in workspace.text(place.file)):
+        if not (is_odd and depth and place and json_pointer(path) in workspace.text(place.file)):
             continue
         cures = []
         for other in ((*item, *path[depth + 1 :]) for item, _ in workload.items(*path[:depth])):
             if _form(workload.get(*other)) == form and other not in overrides:
-                edit = Edit("replace", FileText(place.file), _pointer(other), _pointer(path))
+                edit = Edit("replace", FileText(place.file), json_pointer(other), json_pointer(path))
                 cures.append(Candidate.of(edit, f"{dotted(other, workload.body)} holds a value of that form"))
         if cures:
             fact = f"{place} changes {dotted(path, workload.body)} from {override.base_value} to {override.value}"
             summary = "a patch by position hits the wrong item"
             finding = _finding(failure, "misplaced-patch", summary, *cures, log=log[-1:], facts=[fact])
             yield replace(finding, suspects=(Suspect(FileText(place.file, place.line), "replace"),))
-
-
-def _pointer(path: FieldPath) -> str:
-    return "".join(f"/{step}" for step in path)
 
 
 def _form(value: object) -> str:

@@ -16,11 +16,10 @@ from lads._kube.names import is_other_word, is_slip, slip_for
 from lads._kube.pods import ROLLED_OUT, containers, pod_labels
 from lads._kube.rbac import is_allowed, refusals
 from lads._sources.workspace import Workspace
-from lads._values.incidents import Incident
+from lads._values.incidents import BEFORE_START, Incident
 from lads._values.objects import Ref, Resource, leaves, multimap
 from lads._values.results import Check, Violation
 
-_BLOCKED = ("container-config", "mount-failed", "pods-refused", "unschedulable", "claim-pending")
 _NOT_FOUND = re.compile(r"not ?found|not exist", re.IGNORECASE)
 
 
@@ -116,7 +115,9 @@ class _Links:
         if holder.is_custom and not runs and graph.get(Ref(f"Cluster{wanted.kind}", wanted.name)):
             return True
         listed = (wanted.kind, wanted.namespace) in self._listed
-        is_blocked = any(each.code in _BLOCKED or (not has_pods and _NOT_FOUND.search(each.detail)) for each in failing)
+        is_blocked = any(
+            each.code in BEFORE_START or (not has_pods and _NOT_FOUND.search(each.detail)) for each in failing
+        )
         if listed and (is_blocked or reference.beside or (wanted.kind == "Service" and not has_pods)):
             return True
         if runs or (graph.live and not listed and not is_blocked) or self._may_be_made(wanted):

@@ -13,7 +13,7 @@ from lads._kube.names import is_slip, slip_for
 from lads._kube.schemas import Schemas, outlines
 from lads._values.errors import ServiceError
 from lads._values.objects import FieldPath, Json, Resource, dotted
-from lads._values.results import Check, Violation
+from lads._values.results import Check, Violation, counted
 
 _WORDS = {"object": "a map", "array": "a list", "integer": "an integer"}
 _FOUND = {dict: "a map", list: "a list", bool: "a boolean", int: "a number", float: "a number"}
@@ -70,7 +70,7 @@ def schema_check(objects: Sequence[Resource], schemas: Schemas, cache: Cache) ->
                 violations += (Violation("kubeconform", each, resource.ref) for each in disputed)
     except ServiceError as error:
         others.append(Check("kubeconform", "not-run", str(error)))
-    detail = f"{count} object{'s' * (count != 1)} against Kubernetes {schemas.version}, {judge}"
+    detail = f"{counted(count, 'object')} against Kubernetes {schemas.version}, {judge}"
     return Check("schema", "failed" if violations else "passed", detail, tuple(violations)), *others
 
 

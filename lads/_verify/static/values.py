@@ -1,11 +1,11 @@
-"""What a schema misses and the API server still rejects. Only certain rejections belong here, each under its API type."""
+"""What a schema misses and the API server still rejects. Only certain rejections belong here, by API type."""
 
 import re
 from collections.abc import Callable, Sequence
 
 from lads._kube.schemas import Schemas
 from lads._values.objects import FieldPath, Resource, parse_quantity
-from lads._values.results import Check, Violation
+from lads._values.results import Check, Violation, counted
 from lads._verify.static.formats import (
     DATA_KEY,
     DNS_LABEL,
@@ -44,7 +44,7 @@ def values_check(objects: Sequence[Resource], schemas: Schemas) -> Check:
         for violation in _violations(resource, schemas):
             first.setdefault(violation.path, violation)
         violations += first.values()
-    detail = f"{len(known)} object{'s' * (len(known) != 1)}"
+    detail = counted(len(known), "object")
     return Check("values", "failed" if violations else "passed", detail, tuple(violations))
 
 

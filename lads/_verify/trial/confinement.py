@@ -6,6 +6,7 @@ from typing import Any
 
 from lads._clients.cluster import Cluster
 from lads._kube.graph import Graph, selects
+from lads._kube.names import with_hosts_moved
 from lads._kube.pods import containers, spec_path, volumes
 from lads._values.errors import InputError, ServiceError
 from lads._values.objects import Json, Ref, Resource, leaves
@@ -163,11 +164,9 @@ def redirected(value: Any, names: Mapping[str, str], graph: Graph) -> Any:
         return {key: item if key in _NOT_ADDRESSES else redirected(item, names, graph) for key, item in value.items()}
     if isinstance(value, str):
         for namespace, scratch in names.items():
-            value = re.sub(rf"(?<=\.){re.escape(namespace)}(?=\.svc\b)", scratch, value)
             value = re.sub(rf"({_BEFORE_NAMESPACE}){re.escape(namespace)}(?![\w.-])", rf"\g<1>{scratch}", value)
-            for service in graph.of_kind("Service", namespace):
-                short = rf"(?<![\w-]){re.escape(service.name)}\.{re.escape(namespace)}(?![\w-]|\.\w)"
-                value = re.sub(short, f"{service.name}.{scratch}".replace("\\", ""), value)
+            services = (each.name for each in graph.of_kind("Service", namespace))
+            value = with_hosts_moved(value, namespace, scratch, services)
     return value
 
 

@@ -19,7 +19,7 @@ from lads._kube.pods import (
     root_of,
     target_number,
 )
-from lads._kube.status import condition, last_exit, lifetime, lingering, seconds, statuses
+from lads._kube.status import condition, is_pod_up, last_exit, lifetime, lingering, seconds, statuses
 from lads._values.incidents import Evidence, Symptom
 from lads._values.objects import Json, Ref, Resource, lookup
 from lads._verify.trial.client import ProbeAnswer, ProbeClient, ProbeRequest, address, http_payload
@@ -181,7 +181,7 @@ def grace_period(symptom: Symptom) -> float:
 def _is_up(workload: Resource, pods: Sequence[Resource]) -> bool:
     if workload.kind == "Job":
         return bool(condition(workload, "Complete"))
-    ready = [pod for pod in pods if condition(pod, "Ready") or pod.get("status", "phase") == "Succeeded"]
+    ready = [pod for pod in pods if is_pod_up(pod)]
     if workload.kind == "DaemonSet":
         counted = workload.get("status", "observedGeneration")
         return bool(counted) and len(ready) >= workload.get("status", "desiredNumberScheduled")

@@ -13,7 +13,7 @@ from lads._kube.health import symptoms as symptoms_in
 from lads._kube.kinds import data_keys, references
 from lads._kube.names import labels_of
 from lads._kube.neighbours import addresses, service_at, services_named, settings
-from lads._kube.pods import containers, pod_labels, replicas, spec_path
+from lads._kube.pods import containers, pod_labels, replicas, service_account, spec_path
 from lads._kube.status import read_event, statuses
 from lads._values.incidents import Access, Evidence, Log, Symptom
 from lads._values.objects import Json, Ref, Resource, lookup
@@ -21,7 +21,6 @@ from lads._values.runtime import Deadline
 from lads._verify.scratch import BALLAST, ENFORCE, Replay, Scratch
 from lads._verify.surroundings import (
     Surroundings,
-    account_of,
     drop,
     is_built_in,
     manifest,
@@ -275,7 +274,7 @@ class Sandbox(Replay):
         for workload in (item for item in self.workloads() if item.ref in watched):
             text = "\n".join(text for _, text in settings(workload, self.graph))
             called = list(services_named(text, workload.ref.namespace, self.graph))
-            uses_the_api = any(bindings_of(account_of(workload), self.graph))
+            uses_the_api = any(bindings_of(service_account(workload), self.graph))
             yield from self._lacked_objects(workload)
             yield from self._lacked_hosts(workload, called, failed)
             if fenced and uses_the_api:
@@ -293,7 +292,7 @@ class Sandbox(Replay):
             yield "There was nothing to run."
 
     def _lacked_objects(self, workload: Resource) -> Iterator[str]:
-        yield from self.gaps[account_of(workload)]
+        yield from self.gaps[service_account(workload)]
         for need in references(workload):
             ref, member = need.target, self.selection.members.get(need.target)
             if ref.kind not in ("Secret", "ConfigMap", "ServiceAccount", "PersistentVolumeClaim"):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from lads._kube.graph import Graph
 from lads._kube.kinds import references
 from lads._kube.neighbours import services_named, settings
-from lads._kube.pods import RUN_ONCE, root_of
+from lads._kube.pods import RUN_ONCE, root_of, service_account
 from lads._values.incidents import Access
 from lads._values.objects import Ref, Resource
-from lads._verify.surroundings import Surroundings, account_of, manifest, runs_pods
+from lads._verify.surroundings import Surroundings, manifest, runs_pods
 
 LIMITS = ("LimitRange", "ResourceQuota")
 _BINDINGS = ("RoleBinding", "ClusterRoleBinding")
@@ -80,7 +80,7 @@ def _judged(surroundings: Surroundings, focus: Iterable[Ref]) -> list[Resource]:
 
 
 def _reliances(workload: Resource, graph: Graph) -> set[Ref]:
-    bindings = list(bindings_of(account_of(workload), graph))
+    bindings = list(bindings_of(service_account(workload), graph))
     roles = {need.target for binding in bindings for need in references(binding) if need.path[0] == "roleRef"}
     return {need.target for need in references(workload)} | {binding.ref for binding in bindings} | roles
 
@@ -96,7 +96,7 @@ def _needs(item: Resource, surroundings: Surroundings) -> Iterator[Resource]:
     if item.kind == "ServiceAccount":
         yield from bindings_of(item.ref, graph)
     if runs_pods(item):
-        yield from bindings_of(account_of(item), graph)
+        yield from bindings_of(service_account(item), graph)
         # A host that is built into the image shows only in the logs.
         logs = (log.text for log in surroundings.evidence.logs if log.pod.startswith(item.name))
         yield from services_named("\n".join((*(text for _, text in settings(item, graph)), *logs)), namespace, graph)

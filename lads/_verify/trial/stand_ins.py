@@ -11,6 +11,7 @@ from lads._clients.cluster import ApiRefusal, Cluster
 from lads._clients.network import Certificates, issue
 from lads._kube.graph import Graph
 from lads._kube.kinds import data_keys, references
+from lads._kube.names import service_hosts
 from lads._kube.neighbours import settings
 from lads._kube.pods import containers, replicas, spec_path, volumes
 from lads._values.objects import FieldPath, Json, Ref, Resource, leaves, lookup
@@ -176,11 +177,10 @@ class Secrets:
     @cached_property
     def _certificates(self) -> Certificates:
         hosts = [
-            f"{pod}{service.name}{domain}"
+            f"{pod}{host}"
             for service in self._selection.of_kind("Service")
             if re.fullmatch(r"[a-z0-9-]{1,63}", service.name)
-            for home in [self._names[service.ref.namespace]]
-            for domain in ("", f".{home}", f".{home}.svc", f".{home}.svc.cluster.local")
+            for host in service_hosts(service.name, self._names[service.ref.namespace])
             for pod in ("", "*.")
         ]
         return issue(WORD, ["localhost", *hosts])
