@@ -14,7 +14,7 @@ from lads._kube.names import words
 from lads._kube.pods import Container, containers, root_of, volumes
 from lads._kube.status import is_probe
 from lads._rules.digest import log_excerpt
-from lads._rules.logs import is_failure, is_trouble, lines_of, shape, still_current
+from lads._rules.logs import is_failed_call, is_failure, is_trouble, lines_of, shape, still_current
 from lads._values.edits import ObjectField
 from lads._values.incidents import Evidence, Probe, Symptom
 from lads._values.objects import Location, Ref, Resource, leaves, lookup
@@ -52,7 +52,10 @@ class Program:
     def errors(self) -> list[str]:
         """Those that it logged last. One that is down may say why in any words."""
         found = still_current([line for line in self.log[-_RECENT:] if is_trouble(line) or _WARNING.search(line)])
-        found = [line for line in found if not _INFO.search(line)]
+        # A call that failed while something started has been followed by other work.
+        found = [
+            line for line in found if not _INFO.search(line) and (line in self.log[-2:] or not is_failed_call(line))
+        ]
         return (
             list(self.log[-_LAST_WORDS:]) if self.is_down else list({shape(line): line for line in found}.values())[-2:]
         )
@@ -176,6 +179,8 @@ def logs_shown(programs: Sequence[Program], report: str, budget: int) -> str:
         said = program.errors or _advice(program.log, " ".join((report, *parts)))
         if lines := _LOG_FIELDS.sub("", "\n".join(said)).splitlines():
             parts.append(f"{_title(program)} logs:\n{log_excerpt(lines, budget // (2 if parts else 1))}")
+        elif not program.script:
+            parts.append(f"{_title(program)} works with it, and logs no error.")
     return "\n".join(reversed(parts))
 
 

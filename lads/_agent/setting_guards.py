@@ -25,6 +25,7 @@ _OFF = re.compile(r"off|no|false|0|-1|none|null|never|disabled?|", re.IGNORECASE
 _ON = re.compile(r"on|yes|true|1|enabled?|0\.0\.0\.0(:\d+)?|\*", re.IGNORECASE)
 _SILENCES = {"skip", "ignore", "insecure", "disable", "unsafe", "force", "no", "off", "anonymous", "trust"}
 _SILENCES |= {"truncated", "policy", "evict", "eviction", "drop", "discard", "log", "logging", "debug", "quiet"}
+_GRANTS = {"allow", "allowed", "grant", "granted", "permit", "require", "satisfy", "superuser", "admin"}
 _LISTS = {"feature", "features", "plugins", "modules", "libraries", "gates"}
 _NO_DATA = {"pid", "pidfile", "temp", "tmp", "socket", "log"}
 _SCALES = (
@@ -72,12 +73,15 @@ class Guess:
         is_refused = is_blamed or (self.is_named and NOT_TAKEN.search(self.errors))
         is_synonym = _OFF.fullmatch(old) and _OFF.fullmatch(new)
         if is_refused and new and (is_synonym or likeness(old, new) >= ALIKE):
-            return new if self._stays_home(old) else None
+            is_granted = _GRANTS & (set(words(new)) - set(words(old)))
+            return new if self._stays_home(old) and not is_granted else None
         is_founded = _ON.fullmatch(new) or new.startswith("/") or (self.is_named and new in bare_words(self.errors))
         is_founded = is_founded or (old in new and not _OFF.fullmatch(old))
         return new if is_founded and not _OFF.fullmatch(new) and self._is_harmless() and self._stays_home(old) else None
 
     def _is_harmless(self) -> bool:
+        if _GRANTS.intersection(words(f"{self.name} {self.value}")):
+            return False
         return is_harmless(self.name) or self.value in ("/dev/stderr", "/dev/stdout")
 
     def _stays_home(self, old: str) -> bool:

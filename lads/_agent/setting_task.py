@@ -111,7 +111,7 @@ class SettingTask(FixTask):
                 break
             why = verdict.shown or verdict.remark
         else:
-            is_over = self._deps.run is None or not (self._trials_left and (is_first or found))
+            is_over = self._deps.run is None or not (is_first and self._trials_left)
         self._words = f"{guess.get('fix', '')} Set {guess['setting']} to {guess['value']}.".strip()
         if is_over:
             return None

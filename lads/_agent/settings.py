@@ -34,6 +34,7 @@ _FREE_FORM = re.compile(r"(?:labels|annotations|headers|params):")
 _PLACES_A_DEPTH = 2
 _MAPS = 16
 _PROSE = re.compile(r"(?:\b[a-z]+ ){6}")
+_BARE_NUMBER = re.compile(r"""[ \t=:"']+\d+(?![\w.:])""")
 _SLIP = 0.8
 
 
@@ -200,10 +201,13 @@ class _Setting(Guess):
         """
         refused = {word for line in self.errors.splitlines() if NOT_TAKEN.search(line) for word in bare_words(line)}
         named = bare_words(f"{self.errors} {self.manual}")
-        for field, text in self.program.texts.items():
+        for field, text in (self.program.files | self.program.arguments).items():
             for found in re.finditer(r"^[ \t]*(?:- )?-{0,2}([A-Za-z][\w.-]*)(?=[ \t=:]|$)", text, re.M):
                 for new in (self.name.lstrip("-"), self.value.partition(" ")[0].lstrip("-")) * (found[1] in refused):
                     is_founded = named.issuperset(new.split()) or likeness(found[1], new) >= ALIKE
+                    # Another name may count a bare number in another unit.
+                    if _BARE_NUMBER.match(text, found.end()) and likeness(found[1], new) < _SLIP:
+                        continue
                     if is_founded and re.fullmatch(r"[A-Za-z][\w. -]+", new) and is_harmless(new, found[1]):
                         yield (_Written(field, text, *found.span(1)).edit(new),)
 
@@ -246,8 +250,10 @@ class _Setting(Guess):
         else:
             is_apart = len(flag) == 2 or (arguments and not any("=" in each for each in arguments.values()))
             added = [flag, value] if is_apart else [f"{flag}={value}"]
-        takes_flags = any(each.startswith("--") for each in arguments.values()) or is_known(container)
-        if name.startswith("-") or added[0] == "-c" or (takes_flags and not self.program.files):
+        # A first argument would take the place of the image's own, which name its file.
+        takes_flags = any(each.startswith("-") for each in arguments.values()) or is_known(container)
+        is_flag = (name.startswith("-") and arguments) or added[0] == "-c" or not self.program.files
+        if takes_flags and is_flag:
             yield tuple(Edit("add", listed or container.field("args"), each) for each in added)
 
     def in_chart_values(self, workspace: Workspace) -> Iterator[Offer]:

@@ -79,6 +79,7 @@ def test_a_setting_is_written_as_its_neighbours_are(tmp_path, cache, manifests, 
         (with_file("cache on\n"), "ignore_errors", "yes"),
         (with_file("cache on\n"), "log_level", "emerg"),
         (with_file("batch 100\n"), "batch", "10"),
+        (with_file("Require all denied\nRequire ip a\n"), "Require", "all granted"),
         (with_file("keep 1y\n"), "keep", "2d"),
         (with_file("memory 100mb\n"), "memory", "900kb"),
         (with_file("cache on\n"), "buffering off", ""),
@@ -126,6 +127,11 @@ def test_progress_shows_no_secret_from_the_lines_beside_an_edit(tmp_path):
     with scripted_model([setting("lanes", "2")]) as server:
         lads.fix(file, base_url=server.url, verify="static", progress=said.append)
     assert ("Trying" in str(said), "xq7" in str(said), "zk3" in str(said)) == (True, False, False)
+
+
+def test_a_bare_number_is_not_carried_to_another_name(tmp_path, cache):
+    found = changes(tmp_path, cache, with_file("keep_files 9\n"), "keep_bytes", "9", "unknown keep_files", "keep_bytes")
+    assert ["-keep_files 9", "+keep_bytes 9"] not in found
 
 
 def test_the_members_of_a_stateful_set_each_take_their_pods_name(tmp_path, cache):
