@@ -26,6 +26,9 @@ _ON = re.compile(r"on|yes|true|1|enabled?|0\.0\.0\.0(:\d+)?|\*", re.IGNORECASE)
 _SILENCES = {"skip", "ignore", "insecure", "disable", "unsafe", "force", "no", "off", "anonymous", "trust"}
 _SILENCES |= {"truncated", "policy", "evict", "eviction", "drop", "discard", "log", "logging", "debug", "quiet"}
 _GRANTS = {"allow", "allowed", "grant", "granted", "permit", "require", "satisfy", "superuser", "admin"}
+# More room only puts off the day when it is full, for longer than a trial watches.
+_FILLS_UP = re.compile(r"mem|heap|xm[xs]|quota|disk|stor(?:e|age)|queue|backlog|cache|retention", re.IGNORECASE)
+_LOOPBACK = re.compile(r"localhost|127\.0\.0\.1")
 _LISTS = {"feature", "features", "plugins", "modules", "libraries", "gates"}
 _NO_DATA = {"pid", "pidfile", "temp", "tmp", "socket", "log"}
 _SCALES = (
@@ -80,7 +83,9 @@ class Guess:
         return new if is_founded and not _OFF.fullmatch(new) and self._is_harmless() and self._stays_home(old) else None
 
     def _is_harmless(self) -> bool:
-        if _GRANTS.intersection(words(f"{self.name} {self.value}")):
+        if _GRANTS.intersection(words(f"{self.name} {self.value}")) or (
+            _FILLS_UP.search(self.name) and _amounts(self.value.strip("\"'"))
+        ):
             return False
         return is_harmless(self.name) or self.value in ("/dev/stderr", "/dev/stdout")
 
@@ -89,6 +94,8 @@ class Guess:
         program = self.program
         services = set(program.graph.names("Service", program.container.workload.ref.namespace))
         if services & (set(re.findall(r"[a-z0-9-]+", self.value)) - set(re.findall(r"[a-z0-9-]+", old))):
+            return False
+        if _LOOPBACK.search(self.value) and not _LOOPBACK.search(old):
             return False
         if not (program.data_mounts and self.value.startswith(("/", "."))) or _NO_DATA.intersection(words(self.name)):
             return True

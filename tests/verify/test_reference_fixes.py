@@ -13,12 +13,7 @@ from lads._clients.cache import bundled
 from lads._evidence.incident_file import read_incident
 from lads._evidence.redaction.redactor import Redactor
 
-UNSEEN = {8}  # sets that are not scored yet: a failure here would show their faults
-CASES = sorted(
-    fixed.parent
-    for fixed in (bundled("benchmarks") / "cases").glob("*/fixed")
-    if json.loads((fixed.parent / "case.json").read_text())["set"] not in UNSEEN
-)
+CASES = sorted(fixed.parent for fixed in (bundled("benchmarks") / "cases").glob("*/fixed"))
 
 
 def reference(case, root):
