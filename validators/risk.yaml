@@ -105,7 +105,7 @@ rules:
       (auth|authentication|security)["']?:\s+enabled["']?:\s*false |
       ^[ \t]*(host\w*|local)[ \t].*[ \t]trust[ \t]*$ | skip.grant.tables | --no-?auth\b | \bnopass\b | requirepass\s+["']{2}
     loses: >-
-      (?x) requirepass | password.?file | acl.?file | auth_basic_user_file | auth_request\s | basic.?auth | require\s+valid-user |
+      (?x) requirepass | (?<![a-z]_)password.?file | acl.?file | auth_basic_user_file | auth_request\s | basic.?auth | require\s+valid-user |
       ssl_verify_client\s+on | --auth(?![\w-]) | \bauthorization\s*\{
     by: model
   - why: it turns the checking of certificates off

@@ -18,6 +18,7 @@ from lads._rules.logs import is_failed_call, is_failure, is_trouble, lines_of, s
 from lads._values.edits import ObjectField
 from lads._values.incidents import Evidence, Probe, Symptom
 from lads._values.objects import Location, Ref, Resource, leaves, lookup
+from lads._verify.surroundings import PLACEHOLDER
 
 _PROGRAMS = 3
 _SCRIPT = re.compile(r"\.(?:py|m?js|rb|php|pl|lua|sh|sql|html?|crt|pem)$")
@@ -166,10 +167,10 @@ def complaint_as_probes(programs: Sequence[Program]) -> Iterator[Probe]:
         workload, error = program.container.workload, program.errors[-1]
         # To end a warning that was logged once would prove nothing about the complaint.
         is_fault = is_failure(error) or sum(shape(line) == shape(error) for line in program.log) > 1
-        if is_fault and (phrases := _PHRASE.findall(re.sub(r"<secret-\d+>", "|", error))):
+        if is_fault and (phrases := _PHRASE.findall(PLACEHOLDER.sub("|", error))):
             yield Probe("log", workload.ref, forbid=max(phrases, key=len))
         requests = _FAILED_REQUEST.findall("\n".join(program.log[-_RECENT:]))
-        if requests and "<secret-" not in requests[-1]:
+        if requests and not PLACEHOLDER.search(requests[-1]):
             yield from (Probe("http", each.ref, send=requests[-1]) for each in program.graph.in_front_of(workload)[:1])
 
 

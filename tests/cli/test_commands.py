@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from incidents import ELSEWHERE, crashing, deployment, write_incident
-from model_server import scripted_model
+from model_server import large_model
 from typer.testing import CliRunner
 
 from lads._cli.main import app
@@ -136,7 +136,7 @@ def test_a_model_server_or_cluster_that_is_down_exits_4_and_changes_nothing(exam
 
 def test_show_prompt_prints_what_the_server_got(tmp_path):
     write_incident(tmp_path, [deployment()], **crashing("error: no rope"))
-    with scripted_model([ELSEWHERE]) as server:
+    with large_model([ELSEWHERE]) as server:
         done = lads(*QUICK, "--show-prompt", cwd=tmp_path, LADS_BASE_URL=server.url)
     assert done.returncode == 3
     assert all(message["content"] in done.stderr for message in server.requests[0]["messages"])

@@ -162,7 +162,7 @@ def test_a_model_that_cannot_be_had(empty, tmp_path, monkeypatch, name, error, w
 
 
 def test_a_real_model_makes_sense_and_keeps_to_a_schema(cache, monkeypatch):
-    monkeypatch.setattr(embedded_chat, "_SECONDS_BETWEEN_REPORTS", 0.1)
+    monkeypatch.setattr(embedded_chat, "SECONDS_BETWEEN_REPORTS", 0.1)
     said = []
     properties = {
         "city": {"type": "string", "maxLength": 20},

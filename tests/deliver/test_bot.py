@@ -280,7 +280,7 @@ def test_the_budget_holds_the_model_back_and_not_code(bot_with, github, stage, t
     replies = [ELSEWHERE] * 3
     with (
         node_with_log(stage.cluster, stage.namespace, tmp_path, "error: mode odd is unknown\n"),
-        scripted_model(replies) as model,
+        large_model(replies) as model,
     ):
         for each in odd:
             stage.run(each, crashing(), node=stage.namespace)

@@ -1,5 +1,6 @@
 """The guards round each write, and `undo`, against a real API server."""
 
+import contextlib
 import copy
 import json
 import stat
@@ -8,6 +9,7 @@ import sys
 import pytest
 from staged_cluster import Stage, deployment, eventually, manifest, service
 
+from lads._clients.cluster import ApiRefusal
 from lads._deliver.apply.commands import script
 from lads._deliver.apply.plan import DeclinedError, changes_between, undo_order
 from lads._deliver.apply.records import last_record, new_record
@@ -345,7 +347,12 @@ def test_a_custom_resource_of_the_whole_cluster_is_changed_but_not_deleted_with_
     definition = manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"silos.{group}", spec=spec)
     old, new = (manifest(f"{group}/v1", "Silo", "s", spec={"size": size}) for size in (1, 2))
     site.cluster.create(definition)
-    eventually(lambda: "Established" in json.dumps(site.live(definition).get("status")))
+
+    def is_served():
+        with contextlib.suppress(ApiRefusal):
+            return site.cluster.create(old, dry_run=True)
+
+    eventually(is_served)
     site.write([], [old])
     site.write([old], [new])
     assert (site.live(old)["spec"], site.undo(), site.live(old)["spec"]) == ({"size": 2}, ["restored"], {"size": 1})

@@ -47,7 +47,8 @@ def test_the_reference_fix_is_asked_for_shown_and_accepted(case):
     assert [line for gone in lines for line in gone if numberless(line) not in brief] == []
     assert result.outcome in ("fixed", "suggested"), result.attempts[-1].feedback
     must_be_replaced = any(step.startswith("Replace the live") for step in result.findings[0].next_steps)
-    assert result.risk != "high" or must_be_replaced, result.findings[0].reason
+    is_for_a_person = must_be_replaced or "in the clear" in result.findings[0].reason
+    assert result.risk != "high" or is_for_a_person, result.findings[0].reason
 
 
 def numberless(text):

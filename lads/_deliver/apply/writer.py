@@ -189,7 +189,7 @@ def _without_status(item: Resource, metadata: Json) -> Json:
 
 def _marked(change: ObjectChange, body: Json, mark: str) -> Json:
     place = {"namespace": change.ref.namespace} if change.ref.namespace else {}
-    return merge_patched(body, {"metadata": place | {"annotations": {_MARK: mark}}})
+    return dict(merge_patched(body, {"metadata": place | {"annotations": {_MARK: mark}}}))
 
 
 def _manifest_of(live: Resource) -> Json:
