@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from lads._agent.excerpts import excerpts, named_lines
-from lads._evidence.redaction.redactor import Redactor
+from lads._evidence.redaction.redactor import SECRET_PLACEHOLDER, Redactor
 from lads._kube.graph import Graph
 from lads._kube.names import words
 from lads._kube.pods import Container, containers, root_of, volumes
@@ -18,7 +18,6 @@ from lads._rules.logs import is_failed_call, is_failure, is_trouble, lines_of, s
 from lads._values.edits import ObjectField
 from lads._values.incidents import Evidence, Probe, Symptom
 from lads._values.objects import Location, Ref, Resource, leaves, lookup
-from lads._verify.surroundings import PLACEHOLDER
 
 _PROGRAMS = 3
 _SCRIPT = re.compile(r"\.(?:py|m?js|rb|php|pl|lua|sh|sql|html?|crt|pem)$")
@@ -167,10 +166,10 @@ def complaint_as_probes(programs: Sequence[Program]) -> Iterator[Probe]:
         workload, error = program.container.workload, program.errors[-1]
         # To end a warning that was logged once would prove nothing about the complaint.
         is_fault = is_failure(error) or sum(shape(line) == shape(error) for line in program.log) > 1
-        if is_fault and (phrases := _PHRASE.findall(PLACEHOLDER.sub("|", error))):
+        if is_fault and (phrases := _PHRASE.findall(SECRET_PLACEHOLDER.sub("|", error))):
             yield Probe("log", workload.ref, forbid=max(phrases, key=len))
         requests = _FAILED_REQUEST.findall("\n".join(program.log[-_RECENT:]))
-        if requests and not PLACEHOLDER.search(requests[-1]):
+        if requests and not SECRET_PLACEHOLDER.search(requests[-1]):
             yield from (Probe("http", each.ref, send=requests[-1]) for each in program.graph.in_front_of(workload)[:1])
 
 
