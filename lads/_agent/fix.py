@@ -7,7 +7,6 @@ from lads._agent.fix_task import FixTask
 from lads._agent.model import Dependencies, Model
 from lads._agent.report import report
 from lads._agent.rule_pass import RulePass
-from lads._agent.setting_task import SettingTask
 from lads._evidence.redaction.redactor import Redactor
 from lads._sources.workspace import Workspace
 from lads._values.errors import OutOfTimeError
@@ -47,8 +46,7 @@ def fix(
             rules.run(keeps_unconfirmed=False, reverts=lambda: not model.is_large)
             for each in _models(model):
                 if rules.open and not any(task.has_answer for task in tasks):
-                    task = None if each.is_large else SettingTask(rules, each)
-                    tasks.append(task if task and task.programs else FixTask(rules, each))
+                    tasks.append(_task(rules, each))
                     tasks[-1].run()
         if not any(task.has_answer for task in tasks):
             rules.run(keeps_unconfirmed=True)
@@ -65,6 +63,13 @@ def finish_run(
         edited = tuple((step.finding.target, _edited(step)) for step in steps)
         on_details(RunDetails(original, edited, deps.redactor, tuple(journal.verdicts)))
     return report(original, state, steps, journal, deps), state.workspace
+
+
+def _task(rules: RulePass, model: Model) -> FixTask:
+    from lads._agent.setting_task import SettingTask  # a fix by rules alone need not load it
+
+    task = None if model.is_large else SettingTask(rules, model)
+    return task if task and task.programs else FixTask(rules, model)
 
 
 def _models(model: Model | None) -> Iterator[Model]:

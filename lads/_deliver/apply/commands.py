@@ -10,9 +10,6 @@ import re
 import shlex
 from collections.abc import Callable, Sequence
 
-from ruamel.yaml import YAML
-from ruamel.yaml.comments import TaggedScalar
-
 from lads._deliver.apply.plan import CLAIM, DeclinedError, holds_data, is_custom, may_leave_stuck_pods, undo_order
 from lads._kube.pods import ROLLED_OUT
 from lads._values.edits import ObjectChange
@@ -150,14 +147,18 @@ def playbook(changes: Sequence[ObjectChange], context: str | None) -> str:
         "vars": {**({"kube_context": _unsafe(context)} if context else {}), "rollout_timeout": "300s"},
         "tasks": notes + ([{"name": "Remediate", "block": block, "rescue": rescue}] if changes else []),
     }
+    from ruamel.yaml import YAML  # late, since every fix loads this module
+
     yaml, stream = YAML(), io.StringIO()
     yaml.width, yaml.explicit_start = 2**20, True
     yaml.dump([play], stream)
     return stream.getvalue()
 
 
-def _unsafe(text: str) -> TaggedScalar:
+def _unsafe(text: str) -> object:
     """Ansible never reads this as Jinja. Whatever came from an incident gets it, so the tasks' names are fixed."""
+    from ruamel.yaml.comments import TaggedScalar
+
     return TaggedScalar(text, style="'", tag="!unsafe")
 
 
