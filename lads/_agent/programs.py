@@ -167,10 +167,18 @@ def complaint_as_probes(programs: Sequence[Program]) -> Iterator[Probe]:
         # To end a warning that was logged once would prove nothing about the complaint.
         is_fault = is_failure(error) or sum(shape(line) == shape(error) for line in program.log) > 1
         if is_fault and (phrases := _PHRASE.findall(SECRET_PLACEHOLDER.sub("|", error))):
-            yield Probe("log", workload.ref, forbid=max(phrases, key=len))
+            yield Probe("log", workload.ref, expect=_sign_of_work(program), forbid=max(phrases, key=len))
         requests = _FAILED_REQUEST.findall("\n".join(program.log[-_RECENT:]))
         if requests and not SECRET_PLACEHOLDER.search(requests[-1]):
             yield from (Probe("http", each.ref, send=requests[-1]) for each in program.graph.in_front_of(workload)[:1])
+
+
+def _sign_of_work(program: Program) -> str:
+    """A loop that hangs logs no error either. So a line that it logged on each round must still come."""
+    shapes = Counter(shape(line) for line in program.log[-_RECENT:] if program.script and not is_trouble(line))
+    rounds = [line for line, count in shapes.most_common(1) if count > 1]
+    parts = (part.strip() for line in rounds for part in re.split(r"<secret-0>|0", line))
+    return max(parts, key=len, default="")
 
 
 def logs_shown(programs: Sequence[Program], report: str, budget: int) -> str:

@@ -159,6 +159,14 @@ def test_a_lasting_error_and_a_failed_request_are_the_test_but_one_warning_is_no
     ]
 
 
+def test_a_loop_must_go_on_logging_its_work(tmp_path, cache):
+    write_incident(tmp_path, [deployment(command=["sh", "-c", "while true; do lift; done"])])
+    objects = Workspace.open(tmp_path, [PathSource("app.yaml")], "docks", cache).objects
+    log = ["lifted crate 12", "ERROR the rope is too short", "lifted crate 13", "ERROR the rope is too short"]
+    [probe] = complaint_as_probes([Program(containers(objects[0])[0], Graph(objects), log, is_down=False)])
+    assert (probe.expect, probe.forbid) == ("lifted crate", "ERROR the rope is too short")
+
+
 def test_the_help_is_searched_by_rare_words():
     text = "Usage: hoist\n  --load  the heaviest load\n            in tonnes\n  --port  the port\n  --name  the name"
     assert options_shown(text, "over 3 tonnes") == ["--load the heaviest load in tonnes"]
